@@ -1,0 +1,6 @@
+#include <immintrin.h>
+
+void probe(__m512i *v);
+void probe(__m512i *v) {
+    v[0] = _mm512_permutex2var_epi8(v[0], v[1], v[2]);
+}

@@ -1,0 +1,18 @@
+//! The knowledge embedded from `probes/`: instruction sets, CPU names and SDKs.
+
+pub mod cpus;
+pub mod isa;
+pub mod sdks;
+
+use include_dir::{Dir, include_dir};
+
+static PROBES: Dir = include_dir!("$CARGO_MANIFEST_DIR/probes");
+
+pub fn embedded(path: &str) -> &'static str {
+    let text = PROBES.get_file(path).and_then(|file| file.contents_utf8());
+    text.unwrap_or_else(|| panic!("probes/{path} is not embedded"))
+}
+
+fn manifest<T: serde::de::DeserializeOwned>(path: &str) -> T {
+    toml::from_str(embedded(path)).unwrap_or_else(|error| panic!("probes/{path}: {error}"))
+}

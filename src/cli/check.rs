@@ -1,0 +1,49 @@
+use camino::Utf8PathBuf;
+use clap::{Args, ValueEnum};
+
+use super::input::RequestArguments;
+use super::output;
+use crate::error::Result;
+use crate::repair::verdict_with_fixes;
+use crate::report::human::{self, Detail};
+use crate::report::json;
+
+#[derive(Args)]
+#[command(after_help = "Examples:
+  buildprobe check ~/src/Paddle -DWITH_GPU=ON
+  USE_CUDA=1 buildprobe check --profile pytorch --project-version 2.4
+  buildprobe check -DENABLE_AVX2=ON --run-on x86-64-v2")]
+pub struct Arguments {
+    /// Fail on warnings and unchecked rules too
+    #[arg(long)]
+    strict: bool,
+    #[arg(long, default_value = "human")]
+    format: Format,
+    /// Write the report to a file as well
+    #[arg(short, long, value_name = "FILE")]
+    output: Option<Utf8PathBuf>,
+    #[command(flatten)]
+    request: RequestArguments,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum Format {
+    Human,
+    Json,
+}
+
+pub fn run(arguments: &Arguments, detail: Detail) -> Result<bool> {
+    let inputs = arguments.request.load()?;
+    let build = inputs.build()?;
+    let verdict = verdict_with_fixes(&build);
+    let for_people = human::check(&build, &verdict, detail, arguments.strict);
+    let file = arguments.output.as_deref();
+    if file.is_some() {
+        output::print(&for_people)?;
+    }
+    match arguments.format {
+        Format::Human => output::deliver_styled(&for_people, file)?,
+        Format::Json => output::deliver(&json::check(&build, &verdict, arguments.strict), file)?,
+    }
+    Ok(verdict.passes(arguments.strict))
+}

@@ -1,0 +1,202 @@
+//! Turns the arguments that describe a build, and the files that they name, into a request.
+
+use camino::{Utf8Path, Utf8PathBuf};
+use clap::Args;
+
+use crate::catalog::cpus;
+use crate::checkout::{Basis, Checkout, Release};
+use crate::error::{Error, Result, Unknown};
+use crate::host::{self, files};
+use crate::machine::snapshot::Snapshot;
+use crate::machine::{EntryKind, Machine};
+use crate::platform::Cpu;
+use crate::profile::{self, GENERIC, Layer, Profile, is_file_name};
+use crate::request::{Origin, Request, Setting, parse_define};
+use crate::resolve::Build;
+use crate::survey::ThisMachine;
+use crate::text::{decode, line_at};
+use crate::version::Version;
+
+const TEAM_FILE: &str = "buildprobe.toml";
+
+#[derive(Args)]
+#[command(next_help_heading = "The build")]
+pub struct RequestArguments {
+    /// The project's source folder
+    #[arg(default_value = ".")]
+    source: Utf8PathBuf,
+    /// Set an option, as with CMake
+    #[arg(short = 'D', value_name = "NAME[:TYPE]=VALUE", value_parser = parse_define)]
+    defines: Vec<(String, String)>,
+    /// The project's profile [default: detected from the source]
+    #[arg(long, value_name = "NAME|FILE.toml")]
+    profile: Option<String>,
+    /// The project's release [default: read from the source]
+    #[arg(long, value_name = "VERSION")]
+    project_version: Option<Version>,
+    /// How the build is started, such as cmake or setup.py [default: the project's own way]
+    #[arg(long, value_name = "NAME")]
+    driver: Option<String>,
+    /// A CPU that the result must run on, such as x86-64-v2 or haswell [default: the build machine]
+    #[arg(long, value_name = "TARGET|FILE.json")]
+    run_on: Vec<String>,
+    /// Judge this snapshot from `scan`, not this machine
+    #[arg(long, value_name = "FILE.json")]
+    machine: Option<Utf8PathBuf>,
+    /// List a finding without failing on it
+    #[arg(long, value_name = "CODE")]
+    allow: Vec<String>,
+}
+
+pub struct Inputs {
+    profile: Profile,
+    checkout: Checkout,
+    machine: Machine,
+    release: Option<Release>,
+    request: Request,
+}
+
+impl From<Unknown> for Error {
+    fn from(unknown: Unknown) -> Self {
+        Self::new(unknown.0)
+    }
+}
+
+pub fn read_text(path: &Utf8Path) -> Result<String> {
+    let bytes = files::read(path).map_err(|error| {
+        Error::new(format!("cannot read {path}: {error}")).help("check the path and its permissions")
+    })?;
+    decode(&bytes).map_err(|lossy| {
+        let first = lossy.find(char::REPLACEMENT_CHARACTER).unwrap_or(0);
+        Error::new(format!("{path} is not UTF-8 text")).help("save it as UTF-8").at(
+            path.as_str(),
+            &lossy,
+            first..first,
+        )
+    })
+}
+
+pub fn read_layer(name: &str) -> Result<Layer> {
+    if is_file_name(name, "toml") {
+        profile::parse_file(name.into(), read_text(name.into())?)
+    } else {
+        profile::built_in(name)
+    }
+}
+
+fn read_snapshot(path: &Utf8Path) -> Result<Machine> {
+    Ok(Machine::new(Snapshot::parse(path.as_str(), &read_text(path)?)?))
+}
+
+/// A file that names no parent extends the project of the checkout.
+pub fn load_profile(mut tops: Vec<Layer>, checkout: Option<&Checkout>) -> Result<Profile> {
+    if tops.first().is_none_or(|top| !top.is_built_in && top.content.extends.is_none()) {
+        let is_own_project = tops.first().is_some_and(|top| top.content.project.is_some());
+        let detected = checkout.filter(|_| !is_own_project).map(Checkout::project).transpose()?.flatten();
+        tops.insert(0, detected.map_or_else(|| profile::built_in(GENERIC), Ok)?);
+    }
+    Profile::load(tops, &read_text)
+}
+
+/// The request that a profile's files hold.
+pub fn stored_request(profile: &Profile, machine: &Machine) -> Result<Request> {
+    let allow = profile.content.allow.iter().map(|code| code.get_ref().clone()).collect();
+    let mut request = Request { allow, driver: profile.content.driver.clone(), ..Request::default() };
+    for layer in &profile.layers {
+        for (name, value) in &layer.content.set {
+            let origin =
+                Origin::File { path: layer.path.clone(), line: line_at(&layer.text, value.span().start) };
+            request.stored.insert(name.clone(), Setting { value: value.get_ref().for_cmake(), origin });
+        }
+        if let Some(targets) = &layer.content.run_on {
+            let cpu = |name: &String| {
+                run_target(name, &layer.beside(name), machine)
+                    .map_err(|error| layer.blame(error, targets.span()))
+            };
+            request.run_on = targets.get_ref().0.iter().map(cpu).collect::<Result<_>>()?;
+        }
+    }
+    Ok(request)
+}
+
+fn run_target(name: &str, as_file: &Utf8Path, machine: &Machine) -> Result<Cpu> {
+    if is_file_name(name, "json") {
+        let cpu =
+            read_snapshot(as_file)?.cpu().map_err(|unknown| Error::new(format!("{name}: {}", unknown.0)))?;
+        return Ok(Cpu { name: format!("{name}: {}", cpu.name), ..cpu });
+    }
+    if name.eq_ignore_ascii_case("native") {
+        return Ok(machine.cpu()?);
+    }
+    cpus::named(name).map_err(|advice| Error::new(format!("unknown CPU `{name}`")).help(advice))
+}
+
+impl RequestArguments {
+    pub fn load(&self) -> Result<Inputs> {
+        let folder = host::current_folder()
+            .map_err(|error| Error::new(format!("cannot read the current folder: {error}")))?;
+        let machine = self.machine.as_deref().map_or_else(|| Ok(Machine::new(ThisMachine)), read_snapshot)?;
+        self.load_on(machine, Machine::new(ThisMachine), folder)
+    }
+
+    pub fn load_on(&self, machine: Machine, files: Machine, folder: Utf8PathBuf) -> Result<Inputs> {
+        let checkout = Checkout { root: self.source.clone(), files };
+        if checkout.files.entry(&checkout.root)?.is_none_or(|entry| entry.kind != EntryKind::Folder) {
+            let advice = match profile::built_in(self.source.as_str()) {
+                Ok(layer) => format!("to check without a checkout, write --profile {}", layer.name),
+                Err(_) => "SOURCE is the folder that holds the top CMakeLists.txt".into(),
+            };
+            return Err(Error::new(format!("{} is not a folder", self.source)).help(advice));
+        }
+        let profile = load_profile(self.layers(&checkout)?, Some(&checkout))?;
+
+        let mut request = Request { folder, ..stored_request(&profile, &machine)? };
+        request.defines.extend(self.defines.iter().cloned());
+        request.driver = self.driver.clone().or(request.driver);
+        if !self.run_on.is_empty() {
+            request.run_on = self
+                .run_on
+                .iter()
+                .map(|name| run_target(name, name.as_str().into(), &machine))
+                .collect::<Result<_>>()?;
+        }
+        for code in &self.allow {
+            profile
+                .check_code(code)
+                .map_err(|advice| Error::new(format!("unknown finding code `{code}`")).help(advice))?;
+            request.allow.push(code.clone());
+        }
+
+        let release = match self.project_version.clone().or(profile.content.project_version.clone()) {
+            Some(version) => Some(Release { span: version.into(), basis: Basis::Given }),
+            None => profile.content.project.as_ref().map(|project| checkout.release(project)).transpose()?,
+        };
+        Ok(Inputs { profile, checkout, machine, release, request })
+    }
+
+    fn layers(&self, checkout: &Checkout) -> Result<Vec<Layer>> {
+        let named = self.profile.as_deref().map(read_layer).transpose()?;
+        if !checkout.has(TEAM_FILE)? {
+            return Ok(Vec::from_iter(named));
+        }
+        let path = checkout.root.join(TEAM_FILE);
+        let mut team = read_layer(path.strip_prefix(".").unwrap_or(&path).as_str())?;
+        Ok(match named {
+            None => vec![team],
+            // The user's own file has the last word.
+            Some(file) if !file.is_built_in => vec![team, file],
+            Some(project) => {
+                if let Some(extends) = &mut team.content.extends {
+                    extends.get_mut().0.retain(|name| is_file_name(name, "toml"));
+                }
+                vec![project, team]
+            }
+        })
+    }
+}
+
+impl Inputs {
+    pub fn build(&self) -> Result<Build<'_>> {
+        Build::new(&self.profile, &self.checkout, &self.machine, self.release.clone(), self.request.clone())
+    }
+}

@@ -1,0 +1,91 @@
+//! The command line: one file per command, wiring only.
+
+mod check;
+mod explain;
+pub mod input;
+mod output;
+mod profile;
+mod recommend;
+mod scan;
+
+use std::process::ExitCode;
+
+use clap::{Args, ColorChoice, Parser, Subcommand};
+
+use crate::report::human::Detail;
+
+/// Predicts whether a from-source build will work on this machine, before it starts
+#[derive(Parser)]
+#[command(version, max_term_width = 100)]
+#[command(after_help = "Exit codes: 0 no errors, 1 the build would fail, 2 could not check.")]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    global: Global,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Display")]
+struct Global {
+    /// Show more: the options' values in `check`; in `scan`, also run the probes
+    #[arg(short, long, global = true, conflicts_with = "quiet")]
+    verbose: bool,
+    /// Show only errors and warnings
+    #[arg(short, long, global = true)]
+    quiet: bool,
+    /// When to use colour
+    #[arg(long, global = true, value_name = "WHEN", default_value = "auto")]
+    color: ColorChoice,
+    /// Ask every tool afresh, which is all that buildprobe does while it has no cache
+    #[arg(long, global = true, hide = true)]
+    no_cache: bool,
+}
+
+impl Global {
+    fn detail(&self) -> Detail {
+        match (self.quiet, self.verbose) {
+            (true, _) => Detail::Quiet,
+            (_, true) => Detail::Verbose,
+            _ => Detail::Normal,
+        }
+    }
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Say whether the build will work, and if not, why
+    Check(check::Arguments),
+    /// Write the flags with which the build will work
+    Recommend(recommend::Arguments),
+    /// List the CPU, the compilers and the SDKs; as JSON, a snapshot for --machine
+    Scan(scan::Arguments),
+    /// Describe a finding's code
+    Explain(explain::Arguments),
+    /// List, show or validate profiles
+    #[command(subcommand)]
+    Profile(profile::Command),
+}
+
+pub fn run() -> ExitCode {
+    let Cli { command, global } = Cli::parse();
+    match global.color {
+        ColorChoice::Always => anstream::ColorChoice::Always.write_global(),
+        ColorChoice::Never => anstream::ColorChoice::Never.write_global(),
+        ColorChoice::Auto => {}
+    }
+    let passed = match command {
+        Command::Check(arguments) => check::run(&arguments, global.detail()),
+        Command::Recommend(arguments) => recommend::run(&arguments, global.detail()),
+        Command::Scan(arguments) => scan::run(&arguments, global.detail()).map(|()| true),
+        Command::Explain(arguments) => explain::run(&arguments).map(|()| true),
+        Command::Profile(command) => profile::run(&command).map(|()| true),
+    };
+    ExitCode::from(passed.map_or_else(
+        |error| {
+            output::remark(&format!("{}\n", error.render(&annotate_snippets::Renderer::styled())));
+            2
+        },
+        |passed| u8::from(!passed),
+    ))
+}

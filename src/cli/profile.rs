@@ -1,0 +1,43 @@
+use camino::Utf8PathBuf;
+use clap::Subcommand;
+
+use super::input::{load_profile, read_layer, read_text, stored_request};
+use super::output;
+use crate::checkout::Checkout;
+use crate::error::Result;
+use crate::machine::Machine;
+use crate::profile::{built_in_layers, parse_file};
+use crate::report::manual;
+use crate::survey::ThisMachine;
+use crate::text::{counted, printable};
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// List the built-in profiles
+    List,
+    /// Print a profile's file
+    Show { name: String },
+    /// Check a profile or a buildprobe.toml for mistakes
+    Validate { file: Utf8PathBuf },
+}
+
+pub fn run(command: &Command) -> Result<()> {
+    match command {
+        Command::List => output::print(&manual::profiles(built_in_layers())),
+        Command::Show { name } => output::deliver(&read_layer(name)?.text, None),
+        Command::Validate { file } => {
+            let layer = parse_file(file, read_text(file)?)?;
+            let beside = Checkout { root: layer.beside("."), files: Machine::new(ThisMachine) };
+            let profile = load_profile(vec![layer], Some(&beside))?;
+            let request = stored_request(&profile, &beside.files)?;
+            let (settings, rules) =
+                (counted(request.stored.len(), "setting"), counted(profile.content.rules.len(), "rule"));
+            output::print(
+                &(printable(&format!(
+                    "{file} is valid: {settings}, and {rules} of the profile {}",
+                    profile.name
+                )) + "\n"),
+            )
+        }
+    }
+}

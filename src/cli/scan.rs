@@ -1,0 +1,42 @@
+use camino::Utf8PathBuf;
+use clap::{Args, ValueEnum};
+
+use super::input::RequestArguments;
+use super::output;
+use crate::error::Result;
+use crate::inventory::Inventory;
+use crate::repair::verdict_with_fixes;
+use crate::report::human::{self, Detail};
+use crate::report::{json, scan};
+
+#[derive(Args)]
+pub struct Arguments {
+    #[arg(long, default_value = "human")]
+    format: Format,
+    /// Write to a file
+    #[arg(short, long, value_name = "FILE")]
+    output: Option<Utf8PathBuf>,
+    #[command(flatten)]
+    request: RequestArguments,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Format {
+    Human,
+    Json,
+}
+
+pub fn run(arguments: &Arguments, detail: Detail) -> Result<()> {
+    let inputs = arguments.request.load()?;
+    let build = inputs.build()?;
+    let inventory = Inventory::take(&build, detail == Detail::Verbose)?;
+    let file = arguments.output.as_deref();
+    match arguments.format {
+        Format::Human => output::deliver_styled(&scan::scan(&inventory), file),
+        Format::Json => {
+            // A rehearsal puts all that `check` asks into the record.
+            human::check(&build, &verdict_with_fixes(&build), Detail::Verbose, false);
+            output::deliver(&json::scan(&inventory, &build.machine.record()), file)
+        }
+    }
+}

@@ -1,0 +1,83 @@
+//! The one model of a result, which every report renders.
+
+use camino::{Utf8Path, Utf8PathBuf};
+
+use crate::profile::{Severity, Stage};
+use crate::request::Change;
+
+#[derive(Clone, Debug)]
+pub struct Finding {
+    pub code: String,
+    pub severity: Severity,
+    /// Waived: listed, but never failing.
+    pub allowed: bool,
+    pub message: String,
+    pub stage: Stage,
+    pub symptom: Option<String>,
+    pub evidence: Vec<Evidence>,
+    pub fixes: Vec<Fix>,
+}
+
+impl Finding {
+    pub fn counts_as(&self, severity: Severity) -> bool {
+        self.severity == severity && !self.allowed
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Evidence {
+    pub subject: String,
+    pub text: String,
+    pub path: Option<Utf8PathBuf>,
+    pub line: Option<usize>,
+}
+
+impl Evidence {
+    pub fn new(subject: impl Into<String>, text: impl Into<String>) -> Self {
+        Self { subject: subject.into(), text: text.into(), path: None, line: None }
+    }
+
+    pub fn at(self, path: &Utf8Path, line: Option<usize>) -> Self {
+        Self { path: Some(path.into()), line, ..self }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Fix {
+    pub text: String,
+    /// Empty when only the user can do it.
+    pub changes: Vec<Change>,
+    pub cost: Cost,
+}
+
+/// What a fix gives up, least first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Cost {
+    Nothing,
+    Default,
+    Request,
+}
+
+#[derive(Clone, Debug)]
+pub struct Unchecked {
+    pub code: String,
+    pub reason: String,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Verdict {
+    pub findings: Vec<Finding>,
+    pub unchecked: Vec<Unchecked>,
+    pub passed: usize,
+}
+
+impl Verdict {
+    pub fn count(&self, severity: Severity) -> usize {
+        self.findings.iter().filter(|finding| finding.counts_as(severity)).count()
+    }
+
+    pub fn passes(&self, strict: bool) -> bool {
+        self.count(Severity::Error) == 0
+            && !(strict && self.count(Severity::Warning) + self.unchecked.len() > 0)
+    }
+}

@@ -1,0 +1,80 @@
+//! What `scan` learns about a machine.
+
+use rayon::prelude::*;
+
+use crate::catalog::isa::{self, Set};
+use crate::catalog::sdks;
+use crate::error::Known;
+use crate::platform::{Cpu, Os};
+use crate::probe::compiler::Failure;
+use crate::probe::{Identity, Language};
+use crate::resolve::installs::Install;
+use crate::resolve::{Build, ChosenCompiler};
+
+pub struct Inventory {
+    pub os: Os,
+    pub cpu: Cpu,
+    pub compilers: Vec<TestedCompiler>,
+    pub installs: Vec<Install>,
+    /// What could not be learnt.
+    pub gaps: Vec<String>,
+}
+
+pub struct TestedCompiler {
+    pub path: String,
+    pub command: Vec<String>,
+    pub language: Language,
+    pub identity: Option<Identity>,
+    /// How an empty program fails, if it does.
+    pub failure: Option<Failure>,
+    pub probes: Vec<ProbeResult>,
+}
+
+pub struct ProbeResult {
+    pub set: &'static Set,
+    pub failure: Known<Option<Failure>>,
+    /// If it was run: how it died, if it did.
+    pub crash: Option<Known<Option<String>>>,
+}
+
+impl Inventory {
+    pub fn take(build: &Build, run_probes: bool) -> Known<Self> {
+        build.warm_up();
+        let (os, cpu) = (build.machine.os()?, build.machine.cpu()?);
+        let mut inventory = Self { os, cpu, compilers: Vec::new(), installs: Vec::new(), gaps: Vec::new() };
+        for language in Language::ALL {
+            match build.compiler(language).as_deref() {
+                Ok(Some(chosen)) => inventory.compilers.push(inventory.test(build, chosen, run_probes)),
+                Ok(None) => inventory.gaps.push(format!("no {} compiler was found", language.title())),
+                Err(unknown) => inventory.gaps.push(unknown.0.clone()),
+            }
+        }
+        for sdk in sdks::all() {
+            match build.installs(sdk) {
+                Ok(installs) => inventory.installs.extend(installs),
+                Err(unknown) => inventory.gaps.push(format!("{}: {}", sdk.title, unknown.0)),
+            }
+        }
+        Ok(inventory)
+    }
+
+    fn test(&self, build: &Build, chosen: &ChosenCompiler, run_probes: bool) -> TestedCompiler {
+        let (compiler, machine) = (&chosen.compiler, build.machine);
+        let identity = compiler.identity(machine).ok();
+        let target = identity.as_ref().filter(|identity| chosen.is_usable() && identity.arch.is_x86());
+        // One language is enough to show what the CPU does.
+        let runs_here = run_probes
+            && compiler.language == Language::C
+            && target.is_some_and(|target| (target.os, target.arch) == (self.os, self.cpu.arch));
+        let features = &self.cpu.features;
+        let probe = |set: &'static Set| {
+            let failure = compiler.emits(machine, set);
+            let should_run = runs_here && matches!(failure, Ok(None)) && features.contains(&set.name);
+            ProbeResult { set, failure, crash: should_run.then(|| compiler.runs(machine, set)) }
+        };
+        let probes = if target.is_some() { isa::all().par_iter().map(probe).collect() } else { Vec::new() };
+        let (path, command, failure) =
+            (chosen.path.clone(), compiler.command.clone(), chosen.failure.clone());
+        TestedCompiler { path, command, language: compiler.language, identity, failure, probes }
+    }
+}

@@ -1,0 +1,107 @@
+//! Applies a profile's rules to a build.
+
+use itertools::Itertools;
+
+use crate::checkout::{Basis, Release};
+use crate::error::Known;
+use crate::finding::{Cost, Finding, Fix, Unchecked, Verdict};
+use crate::profile::{FixSpec, Rule, Severity};
+use crate::request::Change;
+use crate::resolve::{Build, Reading};
+
+pub fn judge(build: &Build) -> Verdict {
+    build.warm_up();
+    let mut verdict = Verdict::default();
+    for code in build.profile.content.rules.iter().map(|rule| rule.code.get_ref()).unique() {
+        match first_firing(build, code) {
+            Ok(Some((rule, reading))) => verdict.findings.push(finding(build, rule, reading)),
+            Ok(None) => match in_other_releases(build, code) {
+                Some(finding) => verdict.findings.push(finding),
+                None => verdict.passed += 1,
+            },
+            Err(unknown) => verdict.unchecked.push(Unchecked { code: code.clone(), reason: unknown.0 }),
+        }
+    }
+    // One cause gives one finding.
+    let standing = verdict.findings.iter().filter(|finding| !finding.allowed);
+    let fired = standing.map(|finding| finding.code.clone()).collect_vec();
+    let is_explained = |code: &str| {
+        variants(build, code).flat_map(|rule| &rule.unless).any(|cause| fired.contains(cause.get_ref()))
+    };
+    verdict.findings.retain(|finding| !is_explained(&finding.code));
+    verdict.unchecked.retain(|rule| !is_explained(&rule.code));
+    verdict.findings.sort_by_key(|finding| finding.severity);
+    verdict
+}
+
+/// The severity with which `code` fires, if it does.
+pub fn severity_of(build: &Build, code: &str) -> Known<Option<Severity>> {
+    Ok(first_firing(build, code)?.map(|(rule, _)| rule.severity))
+}
+
+fn variants<'p>(build: &Build<'p>, code: &str) -> impl Iterator<Item = &'p Rule> {
+    build.profile.content.rules.iter().filter(move |rule| rule.code.get_ref() == code)
+}
+
+/// Rules with one code are its variants, and the first that fires speaks for it.
+pub fn first_firing<'p>(build: &Build<'p>, code: &str) -> Known<Option<(&'p Rule, Reading)>> {
+    let mut doubt = Ok(None);
+    for rule in variants(build, code) {
+        let in_releases = build.in_releases(&rule.releases);
+        if in_releases == Ok(false) {
+            continue;
+        }
+        match (build.evaluate(&rule.when.expr), in_releases) {
+            (Ok(reading), _) if !reading.is_true() => {}
+            (Ok(reading), Ok(_)) => return Ok(Some((rule, reading))),
+            (Err(unknown), _) | (_, Err(unknown)) => doubt = doubt.and(Err(unknown)),
+        }
+    }
+    doubt
+}
+
+/// When the release is only assumed, options that clash in another one still deserve a warning.
+fn in_other_releases(build: &Build, code: &str) -> Option<Finding> {
+    build.release.as_ref().filter(|release| release.basis == Basis::Assumed)?;
+    variants(build, code).filter(|rule| rule.contradiction).find_map(|rule| {
+        let oldest = build.profile.content.project.as_ref().map(|project| &project.oldest);
+        let mut other = build.with_request(build.request.clone());
+        other.release =
+            Some(Release { span: rule.releases.start().or(oldest)?.clone().into(), basis: Basis::Given });
+        let reading = other.evaluate(&rule.when.expr).ok().filter(Reading::is_true)?;
+        let finding = finding(&other, rule, reading);
+        let message = format!("in releases {}: {}", rule.releases, finding.message);
+        Some(Finding { severity: finding.severity.max(Severity::Warning), message, ..finding })
+    })
+}
+
+fn finding(build: &Build, rule: &Rule, reading: Reading) -> Finding {
+    let declared = rule.fixes.iter().flat_map(|fix| fixes(build, fix).unwrap_or_default());
+    Finding {
+        code: rule.code.get_ref().clone(),
+        severity: rule.severity,
+        allowed: build.request.allow.contains(rule.code.get_ref()),
+        message: build.fill(&rule.message),
+        stage: rule.fails_at,
+        symptom: rule.symptom.as_ref().map(|symptom| build.fill(symptom)),
+        evidence: reading.evidence.into_iter().unique().collect(),
+        fixes: reading.fixes.into_iter().chain(declared).collect(),
+    }
+}
+
+fn fixes(build: &Build, spec: &FixSpec) -> Known<Vec<Fix>> {
+    if let Some(sdk) = spec.select {
+        return build.selecting_fixes(sdk);
+    }
+    let text = spec.text.as_ref().map(|text| build.fill(text)).unwrap_or_default();
+    if let Some(need) = &spec.without {
+        return Ok(Vec::from_iter(build.switch_off(&build.options_needing(need.get_ref())?, &text)?));
+    }
+    let mut fix =
+        build.setting_fix(text, spec.set.iter().map(|(name, value)| (name.get_ref().as_str(), value)))?;
+    if !spec.unset_env.is_empty() {
+        fix.changes.extend(spec.unset_env.iter().map(|name| Change::UnsetEnv { name: name.clone() }));
+        fix.cost = fix.cost.max(Cost::Default);
+    }
+    Ok(vec![fix])
+}

@@ -1,0 +1,137 @@
+//! The one door between the pure core and a machine. Each question is answered once.
+
+mod question;
+pub mod snapshot;
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+
+use camino::{Utf8Path, Utf8PathBuf};
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+pub use self::question::{Entry, EntryKind, Library, Match, Question};
+use self::snapshot::Record;
+use crate::error::{Known, Unknown};
+use crate::platform::{Cpu, Os};
+use crate::probe::{Identity, Language, Outcome, Trial};
+
+/// Where answers come from: this machine, a snapshot or a test's made-up world.
+pub trait Oracle: Send + Sync {
+    fn answer(&self, question: &Question) -> Known<Value>;
+}
+
+type Answers = BTreeMap<Question, Arc<OnceLock<Known<Value>>>>;
+
+pub struct Machine {
+    oracle: Box<dyn Oracle>,
+    answers: Mutex<Answers>,
+}
+
+impl Machine {
+    pub fn new(oracle: impl Oracle + 'static) -> Self {
+        Self { oracle: Box::new(oracle), answers: Mutex::default() }
+    }
+
+    fn answers(&self) -> MutexGuard<'_, Answers> {
+        self.answers.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn ask<T: DeserializeOwned>(&self, question: Question) -> Known<T> {
+        let slot = self.answers().entry(question.clone()).or_default().clone();
+        let answer = slot.get_or_init(|| self.oracle.answer(&question)).as_ref().map_err(Clone::clone)?;
+        T::deserialize(answer)
+            .map_err(|error| Unknown(format!("the snapshot holds a damaged answer: {error}")))
+    }
+
+    /// Every answer so far, the negative ones too.
+    pub fn record(&self) -> Vec<Record> {
+        let record = |(question, slot): (&Question, &Arc<OnceLock<Known<Value>>>)| {
+            let answer = slot.get()?.clone();
+            Some(Record {
+                question: question.clone(),
+                unknown: answer.clone().err(),
+                answer: answer.unwrap_or_default(),
+            })
+        };
+        self.answers().iter().filter_map(record).collect()
+    }
+
+    pub fn os(&self) -> Known<Os> {
+        self.ask(Question::Os)
+    }
+
+    pub fn cpu(&self) -> Known<Cpu> {
+        self.ask(Question::Cpu)
+    }
+
+    pub fn variable(&self, name: &str) -> Known<Option<String>> {
+        self.ask(Question::Variable { name: name.into() })
+    }
+
+    pub fn entry(&self, path: &Utf8Path) -> Known<Option<Entry>> {
+        // One absent folder answers for all that would be in it, which keeps snapshots small.
+        let parent = path.parent().filter(|parent| parent.file_name().is_some());
+        if let Some(parent) = parent
+            && self.entry(parent)?.is_none()
+        {
+            return Ok(None);
+        }
+        self.ask(Question::Entry { path: path.into() })
+    }
+
+    pub fn exists(&self, path: &Utf8Path) -> Known<bool> {
+        Ok(self.entry(path)?.is_some())
+    }
+
+    /// `path` with its links followed, or as it is if it does not exist.
+    pub fn real(&self, path: &Utf8Path) -> Known<Utf8PathBuf> {
+        Ok(self.entry(path)?.map_or_else(|| path.into(), |entry| entry.real))
+    }
+
+    pub fn names(&self, folder: &Utf8Path, pattern: &str) -> Known<Vec<String>> {
+        if !self.exists(folder)? {
+            return Ok(Vec::new());
+        }
+        self.ask(Question::Names { folder: folder.into(), pattern: pattern.into() })
+    }
+
+    pub fn matches(&self, path: &Utf8Path, pattern: &str) -> Known<Vec<Match>> {
+        if self.entry(path)?.is_none_or(|entry| entry.kind == EntryKind::Folder) {
+            return Ok(Vec::new());
+        }
+        self.ask(Question::Matches { path: path.into(), pattern: pattern.into() })
+    }
+
+    /// `None` for a file that is not an ELF shared library.
+    pub fn library(&self, path: &Utf8Path) -> Known<Option<Library>> {
+        self.ask(Question::Library { path: self.real(path)? })
+    }
+
+    pub fn missing_symbols(
+        &self,
+        consumer: &Utf8Path,
+        soname: &str,
+        provider: &Utf8Path,
+    ) -> Known<Vec<String>> {
+        let (consumer, provider) = (self.real(consumer)?, self.real(provider)?);
+        self.ask(Question::MissingSymbols { consumer, soname: soname.into(), provider })
+    }
+
+    pub fn banner(&self, program: &Utf8Path) -> Known<String> {
+        self.ask(Question::Banner { program: program.into() })
+    }
+
+    pub fn tags(&self, checkout: &Utf8Path) -> Known<Vec<String>> {
+        self.ask(Question::Tags { checkout: checkout.into() })
+    }
+
+    /// The inner error is the compiler's complaint.
+    pub fn identity(&self, command: Vec<String>, language: Language) -> Known<Result<Identity, String>> {
+        self.ask(Question::Identity { command, language })
+    }
+
+    pub fn trial(&self, trial: Trial) -> Known<Outcome> {
+        self.ask(Question::Trial(trial))
+    }
+}

@@ -1,0 +1,86 @@
+//! Everything that can be asked of a machine, and the types of the answers.
+
+use camino::Utf8PathBuf;
+use serde::{Deserialize, Serialize};
+
+use crate::probe::{Language, Trial};
+
+/// Snapshots store these, so a variant's meaning never changes; add a new one instead.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(tag = "ask", rename_all = "kebab-case")]
+pub enum Question {
+    Os,
+    Cpu,
+    Variable {
+        name: String,
+    },
+    Entry {
+        path: Utf8PathBuf,
+    },
+    /// The names in a folder that match a glob.
+    Names {
+        folder: Utf8PathBuf,
+        pattern: String,
+    },
+    /// Where a regular expression matches in a file.
+    Matches {
+        path: Utf8PathBuf,
+        pattern: String,
+    },
+    Library {
+        path: Utf8PathBuf,
+    },
+    /// What `consumer` needs of the library named `soname` and `provider` does not define.
+    MissingSymbols {
+        consumer: Utf8PathBuf,
+        soname: String,
+        provider: Utf8PathBuf,
+    },
+    /// What `program --version` prints.
+    Banner {
+        program: Utf8PathBuf,
+    },
+    /// The git tags of the commit that is checked out.
+    Tags {
+        checkout: Utf8PathBuf,
+    },
+    Identity {
+        command: Vec<String>,
+        language: Language,
+    },
+    Trial(Trial),
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Entry {
+    pub kind: EntryKind,
+    /// The path with every link followed.
+    pub real: Utf8PathBuf,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum EntryKind {
+    Folder,
+    File,
+    Program,
+    Special,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Match {
+    pub line: usize,
+    pub groups: Vec<String>,
+}
+
+/// The dynamic section of a shared library.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Library {
+    /// ELF class and machine. Linker and loader skip a library of another.
+    pub abi: String,
+    pub soname: Option<String>,
+    pub needed: Vec<String>,
+    pub rpath: Vec<String>,
+    pub runpath: Vec<String>,
+}

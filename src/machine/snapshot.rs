@@ -1,0 +1,67 @@
+//! A machine that answers from the record of an earlier `scan`.
+
+use std::collections::HashMap;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::{Oracle, Question};
+use crate::error::{Error, Known, Result, Unknown};
+
+/// The version of every JSON document that buildprobe writes.
+pub const SCHEMA: u32 = 1;
+
+#[derive(Serialize, Deserialize)]
+pub struct Record<Q = Question> {
+    pub question: Q,
+    #[serde(default)]
+    pub answer: Value,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub unknown: Option<Unknown>,
+}
+
+pub struct Snapshot(HashMap<Question, Known<Value>>);
+
+impl Snapshot {
+    pub fn parse(file: &str, text: &str) -> Result<Self> {
+        #[derive(Deserialize)]
+        struct Heading {
+            schema: u32,
+            kind: String,
+        }
+        #[derive(Deserialize)]
+        struct Body {
+            answers: Vec<Record<Value>>,
+        }
+        let refused = |cause: String| {
+            Error::new(format!("{file} is not a snapshot: {cause}"))
+                .help("`buildprobe scan --format json` writes one")
+        };
+        let heading: Heading = serde_json::from_str(text).map_err(|error| refused(error.to_string()))?;
+        if heading.schema > SCHEMA {
+            let message =
+                format!("{file} has schema {}; this buildprobe reads up to {SCHEMA}", heading.schema);
+            return Err(Error::new(message).help("upgrade buildprobe"));
+        }
+        if heading.kind != "scan" {
+            return Err(refused(format!("it is the output of `{}`", heading.kind)));
+        }
+        let body: Body = serde_json::from_str(text).map_err(|error| refused(error.to_string()))?;
+        // A later release may record questions that this one never asks.
+        let answers = body.answers.into_iter().filter_map(|record| {
+            Some((
+                serde_json::from_value(record.question).ok()?,
+                record.unknown.map_or(Ok(record.answer), Err),
+            ))
+        });
+        Ok(Self(answers.collect()))
+    }
+}
+
+impl Oracle for Snapshot {
+    fn answer(&self, question: &Question) -> Known<Value> {
+        let unrecorded =
+            || Err(Unknown("the snapshot has no answer; give `scan` the same request to record one".into()));
+        self.0.get(question).cloned().unwrap_or_else(unrecorded)
+    }
+}

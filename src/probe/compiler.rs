@@ -1,0 +1,227 @@
+//! Tests of one compiler under the user's flags, and who is to blame when one fails.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use super::{Family, Goal, Identity, Language, Program, Trial, complaint};
+use crate::catalog::isa::Set;
+use crate::error::{Known, Unknown};
+use crate::machine::Machine;
+
+const EMPTY_PROGRAM: &str = "int main(void) { return 0; }\n";
+
+/// CMake's flag test fails on these even when they are only warnings about some other flag.
+/// Source: its modules CMakeCheckCompilerFlagCommonPatterns and Internal/CheckFlagCommonConfig.
+static FLAG_TEST_COMPLAINT: LazyLock<Regex> = LazyLock::new(|| {
+    let patterns = [
+        "[Uu]nrecogni[sz]ed .*option",
+        "[Uu]nknown .*option",
+        "switch .* is no longer supported",
+        "optimization flag .* not supported",
+        "unknown argument ignored",
+        "option.*not supported",
+        "invalid argument .*option",
+        "command[ -]line option .* is valid for .* but not for C",
+        "-Werror=.* argument .* is not valid for C",
+    ];
+    Regex::new(&patterns.join("|")).expect("the patterns are fixed")
+});
+
+/// One of the user's flags, with its argument if that is a separate word.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Flag {
+    pub words: Vec<String>,
+    pub role: Role,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Role {
+    Compile,
+    Link,
+}
+
+impl Flag {
+    pub fn split(text: &str, role: Role) -> Vec<Self> {
+        const TAKE_A_WORD: [&str; 21] = [
+            "-B",
+            "-D",
+            "-F",
+            "-I",
+            "-L",
+            "-U",
+            "-Xassembler",
+            "-Xclang",
+            "-Xlinker",
+            "-Xpreprocessor",
+            "-arch",
+            "-framework",
+            "-idirafter",
+            "-imacros",
+            "-include",
+            "-iquote",
+            "-isysroot",
+            "-isystem",
+            "-mllvm",
+            "-target",
+            "--param",
+        ];
+        let mut words = split_words(text).into_iter();
+        let mut flags = Vec::new();
+        while let Some(word) = words.next() {
+            let argument =
+                if TAKE_A_WORD.contains(&word.as_str()) || word == "--sysroot" { words.next() } else { None };
+            flags.push(Self { words: [word].into_iter().chain(argument).collect(), role });
+        }
+        flags
+    }
+
+    /// `-B` chooses the assembler; it is that assembler which is at fault.
+    fn chooses_tools(&self) -> bool {
+        self.words[0].starts_with("-B")
+    }
+}
+
+impl std::fmt::Display for Flag {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        formatter.pad(&itertools::join(self.words.iter().map(|word| crate::text::shell_word(word)), " "))
+    }
+}
+
+/// Splits as the shell will. An open quote stays in its word, for the compiler to refuse.
+pub fn split_words(text: &str) -> Vec<String> {
+    shlex::split(text).unwrap_or_else(|| text.split_whitespace().map(Into::into).collect())
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Culprit {
+    Compiler,
+    Assembler,
+    Flags(Vec<Flag>),
+}
+
+#[derive(Clone, Debug)]
+pub struct Failure {
+    pub culprit: Culprit,
+    pub complaint: String,
+}
+
+#[derive(Clone, Debug)]
+pub struct Compiler {
+    pub language: Language,
+    /// Any launcher, the program and the arguments that came with its name.
+    pub command: Vec<String>,
+    pub flags: Vec<Flag>,
+}
+
+struct Test<'a> {
+    program: Program,
+    own_flags: &'a [String],
+    goal: Goal,
+    is_flag_test: bool,
+}
+
+impl Compiler {
+    fn command_with(&self, flags: &[Flag], links: bool) -> Vec<String> {
+        let flags = flags.iter().filter(|flag| links || flag.role == Role::Compile);
+        self.command.iter().chain(flags.flat_map(|flag| &flag.words)).cloned().collect()
+    }
+
+    pub fn identity_with(&self, machine: &Machine, flags: &[Flag]) -> Known<Identity> {
+        let identity = machine.identity(self.command_with(flags, false), self.language)?;
+        identity.map_err(|complaint| {
+            Unknown(format!("cannot identify `{}`: {complaint}", self.command.join(" ")))
+        })
+    }
+
+    pub fn identity(&self, machine: &Machine) -> Known<Identity> {
+        self.identity_with(machine, &self.flags)
+    }
+
+    /// Whether `text` compiles and links.
+    pub fn builds(&self, machine: &Machine, text: &str, own_flags: &[String]) -> Known<Option<Failure>> {
+        let program = Program::Text(text.into());
+        self.diagnose(machine, &Test { program, own_flags, goal: Goal::Executable, is_flag_test: false })
+    }
+
+    pub fn works(&self, machine: &Machine) -> Known<Option<Failure>> {
+        self.builds(machine, EMPTY_PROGRAM, &[])
+    }
+
+    /// CMake's `check_compiler_flag`.
+    pub fn accepts(&self, machine: &Machine, flag: &str) -> Known<Option<Failure>> {
+        let program = Program::Text(EMPTY_PROGRAM.into());
+        self.diagnose(
+            machine,
+            &Test { program, own_flags: &split_words(flag), goal: Goal::Executable, is_flag_test: true },
+        )
+    }
+
+    /// To an object file, since an old assembler passes everything short of that.
+    pub fn emits(&self, machine: &Machine, set: &Set) -> Known<Option<Failure>> {
+        self.diagnose(machine, &self.probe(machine, set, Goal::Object)?)
+    }
+
+    /// How the probe died, if it did.
+    pub fn runs(&self, machine: &Machine, set: &Set) -> Known<Option<String>> {
+        self.complaint(machine, &self.probe(machine, set, Goal::Run)?, &self.flags)
+    }
+
+    fn probe<'a>(&self, machine: &Machine, set: &'a Set, goal: Goal) -> Known<Test<'a>> {
+        match self.identity(machine)?.family {
+            Family::Other => Err(Unknown(format!("the flags of `{}` are not known", self.command.join(" ")))),
+            family => Ok(Test {
+                program: Program::Probe(set.name.clone()),
+                own_flags: set.flags(family),
+                goal,
+                is_flag_test: false,
+            }),
+        }
+    }
+
+    fn complaint(&self, machine: &Machine, test: &Test, flags: &[Flag]) -> Known<Option<String>> {
+        let mut command = self.command_with(flags, test.goal >= Goal::Executable);
+        command.extend_from_slice(test.own_flags);
+        let outcome = machine.trial(Trial {
+            command,
+            language: self.language,
+            program: test.program.clone(),
+            goal: test.goal,
+        })?;
+        if !outcome.succeeded {
+            return Ok(Some(complaint(&outcome.output)));
+        }
+        let refusal =
+            outcome.output.lines().find(|line| test.is_flag_test && FLAG_TEST_COMPLAINT.is_match(line));
+        Ok(refusal.map(Into::into))
+    }
+
+    fn diagnose(&self, machine: &Machine, test: &Test) -> Known<Option<Failure>> {
+        let Some(complaint) = self.complaint(machine, test, &self.flags)? else { return Ok(None) };
+        let (mut harmless, suspects): (Vec<Flag>, Vec<Flag>) =
+            self.flags.iter().cloned().partition(Flag::chooses_tools);
+
+        if let Some(complaint) = self.complaint(machine, test, &harmless)? {
+            let to_assembly = Test { program: test.program.clone(), goal: Goal::Assembly, ..*test };
+            let assembler =
+                test.goal == Goal::Object && self.complaint(machine, &to_assembly, &harmless)?.is_none();
+            return Ok(Some(Failure {
+                culprit: if assembler { Culprit::Assembler } else { Culprit::Compiler },
+                complaint,
+            }));
+        }
+        // Adding flags back one by one finds every culprit. `-Werror` goes first, so that the
+        // blame falls on the flag that warns.
+        let (escalating, others): (Vec<Flag>, Vec<Flag>) =
+            suspects.into_iter().partition(|flag| flag.words == ["-Werror"]);
+        let mut culprits = Vec::new();
+        for flag in escalating.into_iter().chain(others) {
+            harmless.push(flag);
+            if self.complaint(machine, test, &harmless)?.is_some() {
+                culprits.extend(harmless.pop());
+            }
+        }
+        let culprit = if culprits.is_empty() { Culprit::Compiler } else { Culprit::Flags(culprits) };
+        Ok(Some(Failure { culprit, complaint }))
+    }
+}

@@ -1,0 +1,384 @@
+//! One profile file, as it is written. docs/profiles.md is the manual for these keys.
+
+use indexmap::IndexMap;
+use serde::de::{DeserializeOwned, Error as _, IntoDeserializer};
+use serde::{Deserialize, Deserializer, Serialize};
+use serde_untagged::UntaggedEnumVisitor;
+use toml::Spanned;
+
+use super::PathTemplate;
+use super::condition::{Condition, Message};
+use crate::catalog::isa::Set;
+use crate::catalog::sdks::Sdk;
+use crate::probe::Language;
+use crate::version::{Range, Version};
+
+pub const FORMAT: u32 = 1;
+
+pub type Name = Spanned<String>;
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+pub struct Content {
+    pub format: Option<u32>,
+    pub description: Option<String>,
+    pub extends: Option<Spanned<OneOrMany<String>>>,
+
+    pub project_version: Option<Version>,
+    pub driver: Option<String>,
+    pub run_on: Option<Spanned<OneOrMany<String>>>,
+    pub allow: Vec<Name>,
+    pub set: IndexMap<String, Spanned<Literal>>,
+
+    pub project: Option<Project>,
+    pub languages: IndexMap<Language, Condition>,
+    pub drivers: Vec<Driver>,
+    pub options: IndexMap<String, OptionSpec>,
+    pub conventions: Option<Conventions>,
+    pub facts: IndexMap<Name, Condition>,
+    pub bounds: IndexMap<String, Bound>,
+    pub trials: IndexMap<String, TrialSpec>,
+    pub places: IndexMap<String, Vec<PathTemplate>>,
+    pub searches: IndexMap<String, Search>,
+    pub find: IndexMap<&'static Sdk, Vec<Spanned<Choice>>>,
+    pub packages: IndexMap<&'static Sdk, Vec<Spanned<Choice>>>,
+    pub links: Option<Vec<Spanned<Choice>>>,
+    pub rules: Vec<Rule>,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
+pub struct Project {
+    pub title: String,
+    pub oldest: Version,
+    pub newest: Version,
+    pub detect: FileTest,
+    #[serde(default)]
+    pub version: Vec<VersionSource>,
+    #[serde(default)]
+    pub hints: Vec<ReleaseHint>,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct FileTest {
+    pub file: String,
+    pub matches: Option<Pattern>,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
+pub enum VersionSource {
+    Env(String),
+    File {
+        path: String,
+        precision: Option<usize>,
+    },
+    /// The prefix of the tags that name releases.
+    GitTag(String),
+}
+
+/// A file that narrows down the release of a checkout with no version.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct ReleaseHint {
+    pub test: FileTest,
+    pub earliest: Option<Version>,
+    pub latest: Option<Version>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
+pub struct Driver {
+    pub names: Vec<String>,
+    #[serde(default)]
+    pub releases: Range,
+    pub when: Option<Condition>,
+    /// Environment variables that become options; a name may end in `*`.
+    #[serde(default)]
+    pub forwards: Vec<String>,
+    /// An option, and the environment variables that it is taken from.
+    #[serde(default)]
+    pub variables: IndexMap<String, Vec<String>>,
+    /// An environment variable as CMake will see it, and those that it is taken from.
+    #[serde(default)]
+    pub environment: IndexMap<String, Vec<String>>,
+    #[serde(default)]
+    pub environment_wins: bool,
+    /// It has no `-D`.
+    #[serde(default)]
+    pub environment_only: bool,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+pub struct OptionSpec {
+    #[serde(rename = "type")]
+    pub kind: OptionKind,
+    pub releases: Range,
+    pub renamed_to: Option<String>,
+    pub default: Cases,
+    pub requires: Option<Condition>,
+    pub forced: Cases,
+    pub kept_if: Option<Condition>,
+    pub needs: Vec<Name>,
+    pub isa: Vec<&'static Set>,
+    pub dispatches: Vec<&'static Set>,
+    pub native: bool,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum OptionKind {
+    #[default]
+    Bool,
+    Text,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Case {
+    pub when: Option<Condition>,
+    #[serde(default = "on")]
+    pub value: Literal,
+    pub why: Option<String>,
+}
+
+fn on() -> Literal {
+    Literal::Bool(true)
+}
+
+/// A value, one case or a list of cases.
+#[derive(Clone, Debug, Default)]
+pub struct Cases(pub Vec<Case>);
+
+/// What the names of undeclared options mean.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Conventions {
+    /// A name with one of these words means something else.
+    pub except: Vec<String>,
+    pub endings: IndexMap<String, OptionSpec>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Bound {
+    /// A release, and the bound from that release on; "none" lifts it.
+    pub since: IndexMap<Version, Limit>,
+    pub source: Option<String>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Limit(pub Option<Version>);
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct TrialSpec {
+    pub program: String,
+    #[serde(default)]
+    pub flags: Vec<String>,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Search {
+    pub title: String,
+    pub source: Option<String>,
+    pub root: Option<Vec<PathTemplate>>,
+    pub program: Option<Vec<PathTemplate>>,
+    pub header: Option<Vec<PathTemplate>>,
+    pub library: Option<Vec<PathTemplate>>,
+    pub module: Option<Vec<PathTemplate>>,
+    #[serde(default)]
+    pub packages: Vec<PathTemplate>,
+    #[serde(default)]
+    pub pin: Pin,
+}
+
+/// The settings that steer a search to one install.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Pin {
+    pub set: IndexMap<String, InstallPath>,
+    pub env: IndexMap<String, InstallPath>,
+}
+
+#[derive(Clone, Copy, Debug, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum InstallPath {
+    Root,
+    Program,
+    /// The folder above the headers' one.
+    HeaderPrefix,
+    LibraryFolder,
+}
+
+/// A name, alone or with the releases and the condition under which it counts.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(remote = "Self", deny_unknown_fields)]
+pub struct Choice {
+    pub name: String,
+    #[serde(default)]
+    pub releases: Range,
+    pub when: Option<Condition>,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
+pub struct Rule {
+    pub code: Name,
+    #[serde(default)]
+    pub releases: Range,
+    pub when: Condition,
+    /// Codes whose finding already explains this one.
+    #[serde(default)]
+    pub unless: Vec<Name>,
+    /// It is about options alone, so it is worth a warning when the release is a guess.
+    #[serde(default)]
+    pub contradiction: bool,
+    pub severity: Severity,
+    #[serde(default)]
+    pub fails_at: Stage,
+    pub message: Message,
+    pub symptom: Option<Message>,
+    pub explanation: Option<String>,
+    pub source: Option<OneOrMany<String>>,
+    #[serde(default)]
+    pub fixes: Vec<FixSpec>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Severity {
+    Error,
+    Warning,
+    Note,
+}
+
+impl Severity {
+    pub fn name(self) -> &'static str {
+        ["error", "warning", "note"][self as usize]
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Stage {
+    Configure,
+    Compile,
+    Link,
+    Run,
+    #[default]
+    Silent,
+}
+
+impl Stage {
+    pub fn name(self) -> &'static str {
+        ["configure", "compile", "link", "run", "silent"][self as usize]
+    }
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+pub struct FixSpec {
+    pub text: Option<Message>,
+    pub set: IndexMap<Name, Literal>,
+    pub unset_env: Vec<String>,
+    /// Steer the search to each other install of this SDK.
+    pub select: Option<&'static Sdk>,
+    /// Switch off the options that need this.
+    pub without: Option<Name>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Literal {
+    Bool(bool),
+    Text(String),
+}
+
+impl Literal {
+    pub fn for_cmake(&self) -> String {
+        match self {
+            Self::Bool(on) => if *on { "ON" } else { "OFF" }.into(),
+            Self::Text(text) => text.clone(),
+        }
+    }
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(try_from = "String")]
+pub struct Pattern(pub String);
+
+impl TryFrom<String> for Pattern {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        let error = regex::Regex::new(&text).err().map(|error| error.to_string());
+        match error {
+            Some(error) => {
+                Err(format!("bad regular expression: {}", error.lines().last().unwrap_or_default()))
+            }
+            None => Ok(Self(text)),
+        }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct OneOrMany<T>(pub Vec<T>);
+
+impl<'de, T: DeserializeOwned> Deserialize<'de> for OneOrMany<T> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        UntaggedEnumVisitor::new()
+            .string(|text| T::deserialize(text.into_deserializer()).map(|one| Self(vec![one])))
+            .seq(|list| list.deserialize().map(Self))
+            .deserialize(deserializer)
+    }
+}
+
+impl<'de> Deserialize<'de> for Literal {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        UntaggedEnumVisitor::new()
+            .expecting(
+                "true, false, a whole number, a list or text in quotes (without them 8.10 would read as 8.1)",
+            )
+            .bool(|on| Ok(Self::Bool(on)))
+            .i64(|number| Ok(Self::Text(number.to_string())))
+            .string(|text| Ok(Self::Text(text.into())))
+            .seq(|list| {
+                Ok(Self::Text(itertools::join(
+                    list.deserialize::<Vec<Self>>()?.iter().map(Self::for_cmake),
+                    ";",
+                )))
+            })
+            .deserialize(deserializer)
+    }
+}
+
+impl<'de> Deserialize<'de> for Limit {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let text = String::deserialize(deserializer)?;
+        (text != "none").then(|| text.parse()).transpose().map(Self).map_err(D::Error::custom)
+    }
+}
+
+impl<'de> Deserialize<'de> for Cases {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let always = |value| Ok(Self(vec![Case { when: None, value, why: None }]));
+        UntaggedEnumVisitor::new()
+            .bool(|on| always(Literal::Bool(on)))
+            .string(|text| always(Literal::Text(text.into())))
+            .map(|case| case.deserialize().map(|case| Self(vec![case])))
+            .seq(|cases| cases.deserialize().map(Self))
+            .deserialize(deserializer)
+    }
+}
+
+impl<'de> Deserialize<'de> for Choice {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        UntaggedEnumVisitor::new()
+            .string(|name| Ok(Self { name: name.into(), ..Self::default() }))
+            .map(|table| Choice::deserialize(serde::de::value::MapAccessDeserializer::new(table)))
+            .deserialize(deserializer)
+    }
+}

@@ -1,0 +1,88 @@
+//! Profiles: what is known about a project, and what a user asks of it.
+
+pub mod condition;
+mod format;
+mod load;
+mod path_template;
+mod validate;
+
+pub use self::format::*;
+pub use self::load::{Layer, built_in, built_in_layers, is_file_name, parse_file};
+pub use self::path_template::{PathTemplate, Piece};
+use crate::error::Result;
+
+/// A profile with all that it extends folded in.
+pub struct Profile {
+    pub name: String,
+    pub content: Content,
+    /// Its files, the most basic first.
+    pub layers: Vec<Layer>,
+}
+
+/// Reads a file that `extends` names.
+pub type Reader<'a> = &'a dyn Fn(&camino::Utf8Path) -> Result<String>;
+
+impl Profile {
+    /// Each of `tops` overrides those before it.
+    pub fn load(tops: Vec<Layer>, read: Reader) -> Result<Self> {
+        let layers = load::with_ancestors(tops, read)?;
+        let mut content = Content::default();
+        for layer in &layers {
+            content.absorb(layer.content.clone());
+        }
+        // A team's file is named after the project that it extends.
+        let named =
+            layers.iter().rev().find(|layer| layer.content.project.is_some() || layer.name == GENERIC);
+        let name = named.or(layers.last()).map(|layer| layer.name.clone()).unwrap_or_default();
+        let profile = Self { name, content, layers };
+        validate::profile(&profile)?;
+        Ok(profile)
+    }
+
+    pub fn title(&self) -> &str {
+        self.content.project.as_ref().map_or("the project", |project| &project.title)
+    }
+
+    /// Whether `code` names a rule here or in any built-in profile; else the advice.
+    pub fn check_code(&self, code: &str) -> Result<(), String> {
+        let codes = |content: &Content| {
+            content.rules.iter().map(|rule| rule.code.get_ref().clone()).collect::<Vec<_>>()
+        };
+        let mut known = codes(&self.content);
+        known.extend(built_in_layers().iter().flat_map(|layer| codes(&layer.content)));
+        if known.iter().any(|known| known == code) {
+            Ok(())
+        } else {
+            Err(crate::text::suggestion(code, known))
+        }
+    }
+}
+
+/// The profile for a project that no other one recognises.
+pub const GENERIC: &str = "generic";
+
+impl Content {
+    fn absorb(&mut self, later: Self) {
+        fn replace<T>(earlier: &mut Option<T>, later: Option<T>) {
+            *earlier = later.or(earlier.take());
+        }
+        replace(&mut self.project_version, later.project_version);
+        replace(&mut self.driver, later.driver);
+        replace(&mut self.project, later.project);
+        replace(&mut self.conventions, later.conventions);
+        replace(&mut self.links, later.links);
+        self.allow.extend(later.allow);
+        self.languages.extend(later.languages);
+        self.options.extend(later.options);
+        self.facts.extend(later.facts);
+        self.bounds.extend(later.bounds);
+        self.trials.extend(later.trials);
+        self.places.extend(later.places);
+        self.searches.extend(later.searches);
+        self.find.extend(later.find);
+        self.packages.extend(later.packages);
+        self.drivers.splice(..0, later.drivers);
+        self.rules.retain(|rule| later.rules.iter().all(|replacement| replacement.code != rule.code));
+        self.rules.extend(later.rules);
+    }
+}

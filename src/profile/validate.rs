@@ -1,0 +1,194 @@
+//! Checks that every name in a profile is declared, so that no rule silently cannot fire.
+
+use std::ops::Range;
+
+use super::condition::fact::{self, Fact};
+use super::condition::{Condition, Expr, Message};
+use super::{Content, Layer, Name, OptionSpec, PathTemplate, Piece, Profile, Rule};
+use crate::catalog::sdks;
+use crate::error::{Error, Result};
+use crate::text::suggestion;
+
+pub fn profile(profile: &Profile) -> Result<()> {
+    profile.layers.iter().try_for_each(|layer| Checker { profile, all: &profile.content, layer }.file())
+}
+
+struct Checker<'a> {
+    profile: &'a Profile,
+    all: &'a Content,
+    layer: &'a Layer,
+}
+
+impl Checker<'_> {
+    fn file(&self) -> Result<()> {
+        let own = &self.layer.content;
+        let choices = own.find.values().chain(own.packages.values()).chain(&own.links).flatten();
+        let conditions = (own.languages.values().chain(own.facts.values()))
+            .chain(own.drivers.iter().flat_map(|driver| &driver.when))
+            .chain(choices.flat_map(|choice| &choice.get_ref().when));
+        conditions.into_iter().try_for_each(|condition| self.condition(condition))?;
+
+        let by_convention = own.conventions.iter().flat_map(|conventions| conventions.endings.values());
+        own.options.values().chain(by_convention).try_for_each(|option| self.option(option))?;
+        own.rules.iter().try_for_each(|rule| self.rule(rule))?;
+        own.allow.iter().try_for_each(|code| self.code(code))?;
+        own.facts.iter().try_for_each(|(name, condition)| self.definition(name, condition))?;
+
+        let parts = own.searches.values().flat_map(|search| {
+            [&search.root, &search.program, &search.header, &search.library, &search.module]
+                .into_iter()
+                .flatten()
+                .chain([&search.packages])
+        });
+        parts.chain(own.places.values()).flatten().try_for_each(|template| self.path(template))?;
+        for choice in own.find.values().flatten() {
+            self.declared("search", &choice.get_ref().name, self.all.searches.keys(), choice.span())?;
+        }
+        for choice in own.links.iter().flatten() {
+            self.declared(
+                "SDK",
+                &choice.get_ref().name,
+                self.all.find.keys().map(|sdk| &sdk.kind),
+                choice.span(),
+            )?;
+        }
+        Ok(())
+    }
+
+    fn refuse(&self, fault: String, advice: impl Into<String>, span: Range<usize>) -> Result<()> {
+        Err(self.layer.blame(Error::new(fault).help(advice), span))
+    }
+
+    fn declared<S: AsRef<str>>(
+        &self,
+        what: &str,
+        name: &str,
+        known: impl Iterator<Item = S> + Clone,
+        span: Range<usize>,
+    ) -> Result<()> {
+        if known.clone().any(|known| known.as_ref() == name) {
+            return Ok(());
+        }
+        self.refuse(format!("unknown {what} `{name}`"), suggestion(name, known), span)
+    }
+
+    fn need(&self, name: &str, span: Range<usize>) -> Result<()> {
+        let needs: Vec<&String> = sdks::all().map(|sdk| &sdk.kind).chain(self.all.trials.keys()).collect();
+        self.declared("SDK or trial", name, needs.iter(), span)
+    }
+
+    fn code(&self, code: &Name) -> Result<()> {
+        let unknown = |advice| self.refuse(format!("unknown finding code `{code}`"), advice, code.span());
+        self.profile.check_code(code.get_ref()).or_else(unknown)
+    }
+
+    fn option(&self, option: &OptionSpec) -> Result<()> {
+        let cases = option.default.0.iter().chain(&option.forced.0).flat_map(|case| &case.when);
+        cases
+            .chain(&option.requires)
+            .chain(&option.kept_if)
+            .try_for_each(|condition| self.condition(condition))?;
+        option.needs.iter().try_for_each(|need| self.need(need.get_ref(), need.span()))
+    }
+
+    fn rule(&self, rule: &Rule) -> Result<()> {
+        let code = rule.code.get_ref();
+        if code.is_empty() || !code.chars().all(|c| c.is_ascii_lowercase() || c.is_ascii_digit() || c == '-')
+        {
+            return self.refuse(
+                format!("`{code}` is not a finding code"),
+                "write it like `cuda-too-old`",
+                rule.code.span(),
+            );
+        }
+        self.condition(&rule.when)?;
+        rule.unless.iter().try_for_each(|code| self.code(code))?;
+        let texts = rule.fixes.iter().flat_map(|fix| &fix.text);
+        texts.chain([&rule.message]).chain(&rule.symptom).try_for_each(|message| self.message(message))?;
+        for name in rule.fixes.iter().flat_map(|fix| fix.set.keys()) {
+            self.declared("option", name.get_ref(), self.all.options.keys(), name.span())?;
+        }
+        rule.fixes
+            .iter()
+            .flat_map(|fix| &fix.without)
+            .try_for_each(|need| self.need(need.get_ref(), need.span()))
+    }
+
+    fn definition(&self, name: &Name, condition: &Condition) -> Result<()> {
+        let text = name.get_ref();
+        if !matches!(fact::resolve(text, Vec::new()), Ok((Fact::Defined(_), _))) {
+            return self.refuse(
+                format!("`{text}` cannot name a fact"),
+                "use a new name like `uses_cuda`",
+                name.span(),
+            );
+        }
+        let mut reached = Vec::new();
+        let mut pending = vec![condition];
+        while let Some(next) = pending.pop() {
+            for used in next.expr.facts() {
+                if let Fact::Defined(used) = used
+                    && !reached.contains(&used)
+                {
+                    reached.push(used);
+                    pending.extend(self.all.facts.get(used.as_str()));
+                }
+            }
+        }
+        if reached.contains(&text) {
+            return self.refuse(
+                format!("`{text}` is defined in terms of itself"),
+                "break the circle",
+                condition.span.clone(),
+            );
+        }
+        Ok(())
+    }
+
+    fn condition(&self, condition: &Condition) -> Result<()> {
+        self.expression(&condition.expr, &condition.span)
+    }
+
+    fn message(&self, message: &Message) -> Result<()> {
+        message.parts.iter().try_for_each(|part| self.expression(part, &message.span))
+    }
+
+    fn expression(&self, expr: &Expr, span: &Range<usize>) -> Result<()> {
+        expr.facts().into_iter().try_for_each(|fact| {
+            let span = span.clone();
+            match fact {
+                Fact::Option(name) | Fact::IsSet(name) => {
+                    self.declared("option", name, self.all.options.keys(), span)
+                }
+                Fact::Defined(name) if !self.all.facts.contains_key(name.as_str()) => {
+                    let known = self
+                        .all
+                        .facts
+                        .keys()
+                        .map(|name| name.get_ref().clone())
+                        .chain(self.all.options.keys().cloned());
+                    self.refuse(
+                        format!("unknown fact `{name}`"),
+                        suggestion(name, known.chain(fact::signatures())),
+                        span,
+                    )
+                }
+                Fact::Bound(name) => self.declared("bound", name, self.all.bounds.keys(), span),
+                Fact::Trial(name) => self.declared("trial", name, self.all.trials.keys(), span),
+                Fact::Wanted(name) | Fact::Asked(name) => self.need(name, span),
+                Fact::Sdk(sdk, _) if !self.all.find.contains_key(sdk) => {
+                    let advice = format!("extend a profile that has one, or add `{}` under [find]", sdk.kind);
+                    self.refuse(format!("this profile has no search for {}", sdk.title), advice, span)
+                }
+                _ => Ok(()),
+            }
+        })
+    }
+
+    fn path(&self, template: &PathTemplate) -> Result<()> {
+        template.all_pieces().into_iter().try_for_each(|piece| match piece {
+            Piece::Place(name) => self.declared("place", name, self.all.places.keys(), template.span.clone()),
+            _ => Ok(()),
+        })
+    }
+}

@@ -1,0 +1,165 @@
+//! A verdict for people.
+
+use itertools::Itertools;
+
+use super::{BOLD, style_of, table};
+use crate::checkout::Basis;
+use crate::finding::{Finding, Fix, Verdict};
+use crate::probe::Language;
+use crate::profile::{Severity, Stage};
+use crate::request::Change;
+use crate::resolve::Build;
+use crate::text::{counted, printable, shell_word};
+
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+pub enum Detail {
+    Quiet,
+    Normal,
+    Verbose,
+}
+
+pub fn check(build: &Build, verdict: &Verdict, detail: Detail, strict: bool) -> String {
+    let mut sections = Vec::new();
+    if detail > Detail::Quiet {
+        sections.push(heading(build));
+    }
+    if detail == Detail::Verbose {
+        let options = build
+            .final_options()
+            .into_iter()
+            .map(|(name, setting)| [name, setting.value, setting.origin.to_string()]);
+        sections.extend(
+            Some(table(options))
+                .filter(|rows| !rows.is_empty())
+                .map(|rows| format!("{BOLD}options{BOLD:#}\n{rows}")),
+        );
+    }
+    let matters =
+        |finding: &&Finding| detail > Detail::Quiet || finding.severity != Severity::Note && !finding.allowed;
+    sections.extend(verdict.findings.iter().filter(matters).map(finding));
+    if detail > Detail::Quiet || strict {
+        let by_reason = verdict
+            .unchecked
+            .iter()
+            .into_group_map_by(|rule| &rule.reason)
+            .into_iter()
+            .sorted_by_key(|(reason, _)| *reason);
+        sections.extend(by_reason.map(|(reason, rules)| {
+            format!(
+                "{BOLD}unchecked{BOLD:#}: {}\n  {}\n",
+                rules.iter().map(|rule| &rule.code).join(", "),
+                printable(reason)
+            )
+        }));
+    }
+    if detail > Detail::Quiet {
+        sections.push(summary(verdict, strict));
+    }
+    sections.join("\n")
+}
+
+pub fn subject(build: &Build) -> String {
+    let name = build
+        .profile
+        .content
+        .project
+        .as_ref()
+        .map_or(format!("{} profile", build.profile.name), |project| project.title.clone());
+    let release = build.release.as_ref().map(|release| match &release.basis {
+        Basis::Given => format!(" {}", release.span),
+        Basis::Read(source) => format!(" {} (from {source})", release.span),
+        Basis::Inferred => format!(" {} (the checkout has no version)", release.span),
+        Basis::Assumed => format!(" {} (assumed)", release.span),
+    });
+    format!("{name}{}, built with {}", release.unwrap_or_default(), build.driver_name)
+}
+
+fn heading(build: &Build) -> String {
+    let mut rows = Vec::new();
+    for language in Language::ALL.into_iter().filter(|language| build.needs_language(*language) == Ok(true)) {
+        if let Ok(Some(chosen)) = build.compiler(language).as_deref() {
+            let identity = chosen.compiler.identity(build.machine).ok();
+            let release = identity
+                .and_then(|identity| Some(format!("{} {}", identity.family.name(), identity.version?)));
+            rows.push([
+                language.title().into(),
+                release.unwrap_or_default(),
+                format!("{}, {}", chosen.path, chosen.why),
+            ]);
+        }
+    }
+    for (sdk, selections) in build.selected() {
+        let version = selections[0].versions.overall().map(|version| version.to_string()).unwrap_or_default();
+        rows.extend(
+            selections[0]
+                .root
+                .as_ref()
+                .map(|root| [sdk.title.clone(), version, format!("{}, {}", root.path, root.why())]),
+        );
+    }
+    format!("{BOLD}{}{BOLD:#}\n{}", printable(&subject(build)), table(rows))
+}
+
+pub fn finding(finding: &Finding) -> String {
+    let (style, label) = match finding.allowed {
+        true => (BOLD, format!("allowed {}", finding.severity.name())),
+        false => (style_of(finding.severity), finding.severity.name().into()),
+    };
+    let mut text =
+        format!("{style}{label}[{}]{style:#}: {BOLD}{}{BOLD:#}\n", finding.code, printable(&finding.message));
+    text += &table(finding.evidence.iter().map(|evidence| [evidence.subject.clone(), evidence.text.clone()]));
+    let verb = if finding.severity == Severity::Error { "fails" } else { "may fail" };
+    text += &match (finding.stage, finding.symptom.as_deref().map(printable)) {
+        (Stage::Silent, None) if finding.severity != Severity::Error => String::new(),
+        (Stage::Silent, None) => "  fails silently: the build goes on without a word\n".into(),
+        (Stage::Silent, Some(symptom)) => format!("  the build goes on, saying only \"{symptom}\"\n"),
+        (stage, None) => format!("  {verb} at: {}\n", stage.name()),
+        (stage, Some(symptom)) => format!("  {verb} at: {}, with \"{symptom}\"\n", stage.name()),
+    };
+    for (index, fix) in finding.fixes.iter().enumerate() {
+        let lines = fix_lines(fix).iter().map(|line| printable(line)).join("\n       ");
+        text += &format!("  {BOLD}{}{BOLD:#} {lines}\n", if index == 0 { "fix:" } else { " or:" });
+    }
+    text
+}
+
+/// Lines that can be pasted into a shell, or onto a `cmake` command.
+fn fix_lines(fix: &Fix) -> Vec<String> {
+    let paste = |change: &Change| match change {
+        Change::Define { name, value } => format!("-D{name}={}", shell_word(value)),
+        Change::Env { name, value } => format!("export {name}={}", shell_word(value)),
+        Change::UnsetEnv { name } => format!("unset {name}"),
+    };
+    let (defines, commands): (Vec<_>, Vec<_>) =
+        fix.changes.iter().partition(|change| matches!(change, Change::Define { .. }));
+    let defines = Some(defines.into_iter().map(paste).join(" ")).filter(|line| !line.is_empty());
+    let mut lines = commands.into_iter().map(paste).chain(defines).collect_vec();
+    match lines.first_mut() {
+        None => lines.push(fix.text.clone()),
+        Some(_) if fix.text.is_empty() => {}
+        Some(first) if first.len() + fix.text.len() <= 68 => *first += &format!("  # {}", fix.text),
+        Some(_) => lines.insert(0, format!("# {}", fix.text)),
+    }
+    lines
+}
+
+fn summary(verdict: &Verdict, strict: bool) -> String {
+    let mut text = format!(
+        "{}, {}",
+        counted(verdict.count(Severity::Error), "error"),
+        counted(verdict.count(Severity::Warning), "warning")
+    );
+    text += &format!("; {} passed", counted(verdict.passed, "rule"));
+    if !verdict.unchecked.is_empty() {
+        text += &format!(", {} unchecked", verdict.unchecked.len());
+    }
+    let mut errors = verdict.findings.iter().filter(|finding| finding.counts_as(Severity::Error));
+    let advice = match (verdict.passes(false), verdict.passes(strict)) {
+        (false, _) if errors.all(|finding| finding.fixes.iter().any(|fix| !fix.changes.is_empty())) => {
+            " `buildprobe recommend` writes the fixes as flags."
+        }
+        (true, false) => " That fails under --strict.",
+        _ => "",
+    };
+    format!("{text}.{advice}\n")
+}

@@ -1,0 +1,99 @@
+//! An inventory for people.
+
+use itertools::Itertools;
+
+use super::{BOLD, table};
+use crate::catalog::{cpus, isa};
+use crate::inventory::{Inventory, ProbeResult, TestedCompiler};
+use crate::probe::compiler::{Culprit, Failure};
+use crate::resolve::installs::Install;
+use crate::text::printable;
+
+pub fn scan(inventory: &Inventory) -> String {
+    let cpu = &inventory.cpu;
+    let level = cpus::level(cpu).unwrap_or(cpu.arch.name());
+    let mut text =
+        format!("{BOLD}CPU{BOLD:#}\n  {}, {level}, {}\n", printable(&cpu.name), inventory.os.name());
+    text += &format!("\n{BOLD}Compilers{BOLD:#}\n{}", table(inventory.compilers.iter().map(compiler)));
+    if cpu.arch.is_x86() || inventory.compilers.iter().any(|compiler| !compiler.probes.is_empty()) {
+        text += &format!("\n{BOLD}Instruction sets{BOLD:#}\n{}", instruction_sets(inventory));
+    }
+    text += &format!("\n{BOLD}SDKs{BOLD:#}\n");
+    let by_root = inventory.installs.iter().into_group_map_by(|install| &install.root);
+    for (root, installs) in by_root.into_iter().sorted_by_key(|(root, _)| *root) {
+        let found_by = installs.iter().flat_map(|install| &install.found_by).unique();
+        let found_by = found_by.map(|how| if how == root { "a standard folder" } else { how }).join(", ");
+        text += &format!("  {} (found by {})\n", printable(root.as_str()), printable(&found_by));
+        text += &table(installs.into_iter().map(install));
+    }
+    if inventory.installs.is_empty() {
+        text += "  none found\n";
+    }
+    text + &inventory.gaps.iter().map(|gap| format!("\n{BOLD}unknown{BOLD:#}: {}\n", printable(gap))).join("")
+}
+
+fn compiler(compiler: &TestedCompiler) -> [String; 3] {
+    let release = compiler
+        .identity
+        .as_ref()
+        .and_then(|identity| Some(format!("{} {}", identity.family.name(), identity.version.as_ref()?)));
+    let trouble = compiler
+        .failure
+        .as_ref()
+        .map(|failure| format!("; an empty program fails ({}): {}", culprit(failure), failure.complaint));
+    [
+        compiler.language.title().into(),
+        release.unwrap_or_default(),
+        compiler.command.join(" ") + &trouble.unwrap_or_default(),
+    ]
+}
+
+fn culprit(failure: &Failure) -> String {
+    match &failure.culprit {
+        Culprit::Compiler => "compiler".into(),
+        Culprit::Assembler => "assembler".into(),
+        Culprit::Flags(flags) => format!("flag {}", flags.iter().join(" ")),
+    }
+}
+
+fn instruction_sets(inventory: &Inventory) -> String {
+    let compiles = |result: &ProbeResult| match &result.failure {
+        Ok(None) => "yes".into(),
+        Ok(Some(failure)) => format!("no: {}", culprit(failure)),
+        Err(_) => "unknown".into(),
+    };
+    let rows = isa::all().iter().map(|set| {
+        let [c, cxx] = crate::probe::Language::ALL.map(|language| {
+            let compiler = inventory.compilers.iter().find(|compiler| compiler.language == language)?;
+            compiler.probes.iter().find(|result| result.set.name == set.name)
+        });
+        let on_cpu = match c.and_then(|result| result.crash.as_ref()) {
+            Some(Ok(None)) => "yes, and it ran".into(),
+            Some(Ok(Some(crash))) => format!("claimed, but the probe died: {crash}"),
+            Some(Err(unknown)) => format!("yes; not run: {}", unknown.0),
+            None if inventory.cpu.features.contains(&set.name) => "yes".into(),
+            None if inventory.cpu.disabled.contains(&set.name) => "not enabled by the OS".into(),
+            None => "no".into(),
+        };
+        [set.name.clone(), c.map_or("-".into(), compiles), cxx.map_or("-".into(), compiles), on_cpu]
+    });
+    table([["", "C compiles", "C++ compiles", "CPU has"].map(String::from)].into_iter().chain(rows))
+}
+
+fn install(install: &Install) -> [String; 3] {
+    let part = |name: &str, version: &Option<_>| {
+        version.as_ref().map_or(name.into(), |version| format!("{name} {version}"))
+    };
+    let mut parts =
+        Vec::from_iter(install.program.as_ref().and_then(|program| program.file_name()).map(String::from));
+    parts.extend(install.header.as_ref().map(|_| part("header", &install.versions.header)));
+    parts.extend(install.library.as_ref().map(|_| part("library", &install.versions.library)));
+    parts.extend(
+        (!install.packages.is_empty()).then(|| format!("CMake packages {}", install.packages.join(" "))),
+    );
+    [
+        format!("  {}", install.sdk.title),
+        install.versions.overall().map(|version| version.to_string()).unwrap_or_default(),
+        parts.join(", "),
+    ]
+}

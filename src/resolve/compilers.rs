@@ -1,0 +1,262 @@
+//! Which C and C++ compilers the build will use, and with which of the user's flags.
+
+use std::rc::Rc;
+
+use itertools::Itertools;
+use rayon::prelude::*;
+
+use super::{Build, Reading};
+use crate::error::Known;
+use crate::finding::{Cost, Evidence, Fix};
+use crate::platform::{Arch, Os};
+use crate::probe::compiler::{Compiler, Culprit, Failure, Flag, Role, split_words};
+use crate::probe::{Identity, Language};
+use crate::profile::Literal;
+use crate::profile::condition::fact::CompilerFact;
+use crate::request::{Change, Origin, Setting};
+
+/// CMake's variable, and the environment variable that it starts from.
+type Names = (&'static str, &'static str);
+
+fn compiler_names(language: Language) -> Names {
+    [("CMAKE_C_COMPILER", "CC"), ("CMAKE_CXX_COMPILER", "CXX")][language as usize]
+}
+
+fn flag_names(language: Language, role: Role) -> Names {
+    match role {
+        Role::Compile => [("CMAKE_C_FLAGS", "CFLAGS"), ("CMAKE_CXX_FLAGS", "CXXFLAGS")][language as usize],
+        Role::Link => ("CMAKE_EXE_LINKER_FLAGS", "LDFLAGS"),
+    }
+}
+
+pub struct ChosenCompiler {
+    /// Without the flags that break even an empty program, so that other faults still show.
+    pub compiler: Compiler,
+    pub path: String,
+    pub why: String,
+    /// How an empty program fails, if it does.
+    pub failure: Option<Failure>,
+}
+
+impl ChosenCompiler {
+    pub fn is_usable(&self) -> bool {
+        self.failure.as_ref().is_none_or(|failure| matches!(failure.culprit, Culprit::Flags(_)))
+    }
+}
+
+impl Build<'_> {
+    pub fn needs_language(&self, language: Language) -> Known<bool> {
+        self.profile.content.languages.get(&language).map_or(Ok(true), |condition| self.holds(condition))
+    }
+
+    pub(super) fn flags(&self, language: Language, role: Role) -> Known<Vec<Flag>> {
+        let (variable, environment) = flag_names(language, role);
+        Ok(self
+            .requested_or(variable, environment)?
+            .map(|flags| Flag::split(&flags.value, role))
+            .unwrap_or_default())
+    }
+
+    fn named_compiler(&self, language: Language) -> Known<Option<Setting>> {
+        let (variable, environment) = compiler_names(language);
+        Ok(self.requested_or(variable, environment)?.filter(|setting| !setting.value.trim().is_empty()))
+    }
+
+    fn locate(&self, language: Language) -> Known<Option<ChosenCompiler>> {
+        let (variable, _) = compiler_names(language);
+        let (command, why) = match self.named_compiler(language)? {
+            None => {
+                let names = [["cc", "gcc", "cl", "icx", "clang"], ["c++", "g++", "cl", "icpx", "clang++"]]
+                    [language as usize];
+                (self.which(&names)?.map(|path| vec![path.into()]), "first in PATH".into())
+            }
+            Some(Setting { value, origin }) => {
+                // The variable is a CMake list; the environment's is a command line, or else one path.
+                let is_list = self.requested(variable)?.is_some();
+                let mut words =
+                    if is_list { value.split(';').map(Into::into).collect() } else { split_words(&value) };
+                if self.which(&[&value])?.is_some() || words.is_empty() {
+                    words = vec![value];
+                }
+                let program = self.which(&[&words[0]])?;
+                let why = if origin == Origin::CommandLine {
+                    format!("from {variable}")
+                } else {
+                    format!("from {origin}")
+                };
+                (
+                    program.map(|program| {
+                        [program.into()].into_iter().chain(words.drain(1..)).collect::<Vec<String>>()
+                    }),
+                    why,
+                )
+            }
+        };
+        let Some(command) = command else { return Ok(None) };
+        // After a launcher such as ccache, the compiler is the last word before the flags.
+        let last = command.iter().take_while(|word| !word.starts_with('-')).last().unwrap_or(&command[0]);
+        let path = self.which(&[last])?.map_or(last.clone(), Into::into);
+        let flags = [self.flags(language, Role::Compile)?, self.flags(language, Role::Link)?].concat();
+        Ok(Some(ChosenCompiler { compiler: Compiler { language, command, flags }, path, why, failure: None }))
+    }
+
+    pub fn compiler(&self, language: Language) -> Known<Rc<Option<ChosenCompiler>>> {
+        self.compilers.get(language, "the choice of compiler", || {
+            let Some(mut chosen) = self.locate(language)? else { return Ok(None) };
+            chosen.failure = chosen.compiler.works(self.machine)?;
+            if let Some(Failure { culprit: Culprit::Flags(culprits), .. }) = &chosen.failure {
+                chosen.compiler.flags.retain(|flag| !culprits.contains(flag));
+            }
+            Ok(Some(chosen))
+        })
+    }
+
+    /// Asks side by side what nearly every rule will need.
+    pub fn warm_up(&self) {
+        let needed = Language::ALL.into_iter().filter(|language| self.needs_language(*language) == Ok(true));
+        let compilers = needed.filter_map(|language| self.locate(language).ok()?).collect_vec();
+        let machine = self.machine;
+        compilers.par_iter().for_each(|chosen| {
+            drop(rayon::join(|| chosen.compiler.works(machine), || chosen.compiler.identity(machine)))
+        });
+    }
+
+    /// The compilers that the project enables and that work.
+    pub fn usable_compilers(&self) -> Known<Vec<Compiler>> {
+        let mut usable = Vec::new();
+        for language in Language::ALL {
+            if self.needs_language(language)? {
+                usable.extend(
+                    self.compiler(language)?
+                        .iter()
+                        .filter(|chosen| chosen.is_usable())
+                        .map(|chosen| chosen.compiler.clone()),
+                );
+            }
+        }
+        Ok(usable)
+    }
+
+    fn target(&self) -> Known<Option<Identity>> {
+        self.usable_compilers()?.last().map(|compiler| compiler.identity(self.machine)).transpose()
+    }
+
+    pub fn target_os(&self) -> Known<Os> {
+        match self.requested("CMAKE_SYSTEM_NAME")? {
+            Some(name) => Ok(Os::named(&name.value)),
+            // A compiler that cannot be asked must not put every rule in doubt.
+            None => self.target().ok().flatten().map_or_else(|| self.machine.os(), |target| Ok(target.os)),
+        }
+    }
+
+    pub fn target_arch(&self) -> Known<Arch> {
+        self.target().ok().flatten().map_or_else(|| Ok(self.machine.cpu()?.arch), |target| Ok(target.arch))
+    }
+
+    pub(super) fn compiler_evidence(&self, language: Language) -> Known<Evidence> {
+        let subject = format!("{} compiler", language.title());
+        Ok(match (&*self.compiler(language)?, self.named_compiler(language)?) {
+            (Some(chosen), _) => {
+                let identity = chosen.compiler.identity(self.machine).ok();
+                let release = identity.and_then(|identity| {
+                    Some(format!(" ({} {})", identity.family.name(), identity.version?))
+                });
+                Evidence::new(
+                    subject,
+                    format!("{}{}, {}", chosen.path, release.unwrap_or_default(), chosen.why),
+                )
+                .at(chosen.path.as_str().into(), None)
+            }
+            (None, Some(named)) => Evidence::new(
+                subject,
+                format!("`{}` is not a program; it comes from the {}", named.value, named.origin),
+            ),
+            (None, None) => Evidence::new(subject, "none of the usual names is in PATH"),
+        })
+    }
+
+    pub(super) fn flag_evidence(&self, language: Language, flags: &[Flag]) -> Known<Vec<Evidence>> {
+        let one = |flag: &Flag| {
+            let (variable, environment) = flag_names(language, flag.role);
+            let place = match self.requested_or(variable, environment)?.map(|setting| setting.origin) {
+                Some(Origin::Environment(name)) if name != environment && name != variable => {
+                    format!("in {name}, which {} copies to {environment}", self.driver_name)
+                }
+                Some(Origin::Environment(name)) => format!("in {name}"),
+                origin => format!("in {variable} ({})", origin.unwrap_or(Origin::Default)),
+            };
+            Ok(Evidence::new(flag.to_string(), place))
+        };
+        flags.iter().map(one).collect()
+    }
+
+    /// Rewrites the variables that hold `unwanted`.
+    pub(super) fn removing(&self, unwanted: &[(Language, Flag)], cost: Cost) -> Known<Option<Fix>> {
+        let mut changes = Vec::new();
+        for (language, flag) in unwanted {
+            let (variable, environment) = flag_names(*language, flag.role);
+            let kept = self
+                .flags(*language, flag.role)?
+                .into_iter()
+                .filter(|flag| !unwanted.contains(&(*language, flag.clone())))
+                .join(" ");
+            let change = match self.requested(variable)? {
+                Some(_) => self.change(variable, &Literal::Text(kept))?,
+                None => Change::Env { name: environment.into(), value: kept },
+            };
+            changes.extend(Some(change).filter(|change| !changes.contains(change)));
+        }
+        let text =
+            format!("leave out {}", unwanted.iter().map(|(_, flag)| flag.to_string()).unique().join(" "));
+        Ok((!changes.is_empty()).then_some(Fix { text, changes, cost }))
+    }
+
+    /// True for no failure; otherwise false, with the culprit and the way round it.
+    pub(super) fn blame(&self, language: Language, failure: Option<Failure>) -> Known<Reading> {
+        let Some(failure) = failure else { return Ok(Reading::new(true)) };
+        let reading = Reading::new(false).because([self.compiler_evidence(language)?]);
+        let speaker = if failure.culprit == Culprit::Assembler { "its assembler says" } else { "it says" };
+        let reading = reading.because([Evidence::new(speaker, failure.complaint)]);
+        let Culprit::Flags(flags) = failure.culprit else { return Ok(reading) };
+        let unwanted = flags.iter().map(|flag| (language, flag.clone())).collect_vec();
+        Ok(reading
+            .because(self.flag_evidence(language, &flags)?)
+            .fixed_by(self.removing(&unwanted, Cost::Nothing)?))
+    }
+
+    pub(super) fn compiler_fact(&self, language: Language, fact: &CompilerFact) -> Known<Reading> {
+        if let CompilerFact::Needed = fact {
+            return Ok(Reading::new(self.needs_language(language)?));
+        }
+        let (chosen, machine) = (self.compiler(language)?, self.machine);
+        let about = [self.compiler_evidence(language)?];
+        let Some(chosen) = &*chosen else { return Ok(Reading::new(None::<bool>).because(about)) };
+        let compiler = &chosen.compiler;
+        let rejected = |failure: Option<Failure>| {
+            let flags = match &failure {
+                Some(Failure { culprit: Culprit::Flags(flags), .. }) => {
+                    flags.iter().map(Flag::to_string).collect()
+                }
+                _ => Vec::new(),
+            };
+            Ok(Reading { value: flags.into(), ..self.blame(language, failure)? })
+        };
+        match fact {
+            CompilerFact::Needed | CompilerFact::Found => Ok(Reading::new(true)),
+            CompilerFact::Works if chosen.is_usable() => Ok(Reading::new(true)),
+            _ if !chosen.is_usable() => {
+                Ok(Reading { value: None::<bool>.into(), ..self.blame(language, chosen.failure.clone())? })
+            }
+            CompilerFact::Works | CompilerFact::RejectedFlags => rejected(chosen.failure.clone()),
+            CompilerFact::Family => Ok(Reading::new(compiler.identity(machine)?.family.name())),
+            CompilerFact::Version => Ok(Reading::new(compiler.identity(machine)?.version).because(about)),
+            CompilerFact::Accepts(flag) => self.blame(language, compiler.accepts(machine, flag)?),
+            CompilerFact::SpoilingFlags(flag) => rejected(compiler.accepts(machine, flag)?),
+            CompilerFact::Emits(sets) => {
+                let failures: Vec<_> =
+                    sets.par_iter().map(|set| compiler.emits(machine, set)).collect::<Known<_>>()?;
+                self.blame(language, failures.into_iter().flatten().next())
+            }
+        }
+    }
+}

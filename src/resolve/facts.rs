@@ -1,0 +1,131 @@
+//! Answers each fact that a condition names.
+
+use camino::Utf8PathBuf;
+
+use super::evaluate::Value;
+use super::{Build, Reading};
+use crate::checkout::Basis;
+use crate::error::{Known, Unknown};
+use crate::finding::Evidence;
+use crate::profile::condition::fact::{Fact, Plain, Tool, ToolFact};
+use crate::version::{Range, Span, Version};
+
+impl Build<'_> {
+    pub(super) fn fact(&self, fact: &Fact) -> Known<Reading> {
+        let content = &self.profile.content;
+        Ok(match fact {
+            Fact::Option(name) => {
+                let option = self.option(name)?;
+                Reading::new(option.setting.as_ref().map(|setting| setting.value.as_str()))
+                    .because(option.evidence.clone())
+            }
+            Fact::IsSet(name) => Reading::new(self.option(name)?.requested.is_some()),
+            Fact::Environment(name) => {
+                let setting = self.environment(name)?;
+                let evidence = setting.as_ref().map(|setting| setting.evidence(name));
+                Reading::new(setting.as_ref().map(|setting| setting.value.as_str())).because(evidence)
+            }
+            Fact::Defined(name) => self.evaluate(&content.facts[name.as_str()].expr)?,
+            Fact::Bound(name) => self.bound(name)?,
+            Fact::Wanted(need) => self.demand_for(need, false)?,
+            Fact::Asked(need) => self.demand_for(need, true)?,
+            Fact::Trial(name) => match self.usable_compilers()?.last() {
+                Some(compiler) => {
+                    let trial = &content.trials[name];
+                    self.blame(
+                        compiler.language,
+                        compiler.builds(self.machine, &trial.program, &trial.flags)?,
+                    )?
+                }
+                None => return Err(Unknown("there is no working compiler to try it with".into())),
+            },
+            Fact::Plain(fact) => self.plain_fact(*fact)?,
+            Fact::BuildCpuHas(set) => self.build_cpu_has(set)?,
+            Fact::RunCpuHas(set) => self.run_cpu_has(set)?,
+            Fact::BuildHas(path) => Reading::new(self.machine.exists(path.as_str().into())?),
+            Fact::CheckoutHas(file) => Reading::new(self.checkout.has(file)?),
+            Fact::CheckoutMatches { file, pattern } => {
+                let found = self.checkout.first_match(file, pattern)?;
+                let evidence = found.as_ref().map(|found| {
+                    Evidence::new("checkout", format!("{file}:{}", found.line))
+                        .at(&self.checkout.root.join(file), Some(found.line))
+                });
+                Reading::new(found.is_some()).because(evidence)
+            }
+            Fact::Compiler(language, fact) => self.compiler_fact(*language, fact)?,
+            Fact::Tool(tool, fact) => self.tool_fact(*tool, *fact)?,
+            Fact::Sdk(sdk, fact) => self.sdk_fact(sdk, *fact)?,
+            Fact::Isa(fact) => self.isa_fact(*fact)?,
+            Fact::Pair { stage, consumer, provider, fact } => {
+                self.pair_fact(*stage, consumer, provider, *fact)?
+            }
+        })
+    }
+
+    fn plain_fact(&self, fact: Plain) -> Known<Reading> {
+        let project = self.profile.content.project.as_ref();
+        Ok(match fact {
+            Plain::Project => Reading::new(self.profile.title()),
+            Plain::Release => {
+                Reading::new(self.release.as_ref().map(|release| Value::Version(release.span.clone())))
+            }
+            Plain::ReleaseAssumed => {
+                Reading::new(self.release.as_ref().is_some_and(|release| release.basis == Basis::Assumed))
+            }
+            Plain::NewestRelease => Reading::new(project.map(|project| project.newest.clone())),
+            Plain::OldestRelease => Reading::new(project.map(|project| project.oldest.clone())),
+            Plain::Driver => Reading::new(self.driver_name.as_str()),
+            Plain::BuildOs => Reading::new(self.machine.os()?.name()),
+            Plain::BuildArch => Reading::new(self.machine.cpu()?.arch.name()),
+            Plain::TargetOs => Reading::new(self.target_os()?.name()),
+            Plain::TargetArch => Reading::new(self.target_arch()?.name()),
+            Plain::CheckoutExists => Reading::new(self.checkout.exists()?),
+            Plain::OptionsForcedOff => self.forced_off()?,
+            Plain::OptionsNotInRelease => self.not_in_release()?,
+            Plain::OptionsOfOtherProjects => self.of_other_projects(),
+            Plain::LibrariesShadowed => self.shadowed()?,
+        })
+    }
+
+    /// For a release in doubt, the span of the bounds that may apply.
+    fn bound(&self, name: &str) -> Known<Reading> {
+        let mut steps: Vec<_> = self.profile.content.bounds[name].since.iter().collect();
+        steps.sort_by_key(|(release, _)| *release);
+        let mut possible: Vec<Option<&Version>> = vec![None];
+        for (release, limit) in steps {
+            match self.in_releases(&Range::since(release)) {
+                Ok(true) => possible = vec![limit.0.as_ref()],
+                Ok(false) => {}
+                Err(_) => possible.push(limit.0.as_ref()),
+            }
+        }
+        match (possible.iter().min().copied().flatten(), possible.iter().max().copied().flatten()) {
+            (_, None) => Ok(Reading::new(Value::Absent)),
+            (None, Some(_)) => Err(self.release_in_doubt()),
+            (Some(earliest), Some(latest)) => {
+                Ok(Reading::new(Value::Version(Span { earliest: earliest.clone(), latest: latest.clone() })))
+            }
+        }
+    }
+
+    fn tool(&self, tool: Tool) -> Known<Option<Utf8PathBuf>> {
+        match tool {
+            Tool::Cmake => self.which(&["cmake", "cmake3"]),
+            Tool::Python => self.which(&["python3", "python"]),
+        }
+    }
+
+    fn tool_fact(&self, tool: Tool, fact: ToolFact) -> Known<Reading> {
+        let Some(path) = self.tool(tool)? else { return Ok(Reading::new(Value::Absent)) };
+        if let ToolFact::Found = fact {
+            return Ok(Reading::new(true));
+        }
+        let version = self.banner_version(&path, r"(\d+\.[\d.]+)")?;
+        let version = version.ok_or_else(|| Unknown(format!("`{path} --version` names no version")))?;
+        let evidence = Evidence::new(
+            format!("{} {version}", path.file_name().unwrap_or_default()),
+            format!("{path}, first in PATH"),
+        );
+        Ok(Reading::new(version).because([evidence.at(&path, None)]))
+    }
+}

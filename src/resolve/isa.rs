@@ -1,0 +1,248 @@
+//! The instruction sets that a request needs, against the compilers and the CPUs.
+
+use itertools::Itertools;
+use rayon::prelude::*;
+
+use super::{Build, Reading};
+use crate::catalog::{cpus, isa, isa::Set};
+use crate::error::Known;
+use crate::finding::{Cost, Evidence};
+use crate::platform::Cpu;
+use crate::probe::compiler::{Compiler, Culprit, Flag};
+use crate::profile::condition::fact::IsaFact;
+
+/// A set that an option switches on.
+struct Need {
+    set: &'static Set,
+    option: String,
+    /// Used without a run-time test, so the CPU must have it.
+    is_baseline: bool,
+}
+
+/// The sets at fault, gathered into one finding.
+#[derive(Default)]
+struct Faults {
+    sets: Vec<String>,
+    options: Vec<String>,
+    grounds: Vec<Reading>,
+}
+
+impl Faults {
+    fn add(&mut self, build: &Build, need: &Need, grounds: Reading) -> Known<()> {
+        self.sets.push(need.set.name.clone());
+        self.options.push(need.option.clone());
+        self.grounds
+            .extend([Reading::new(true).because(build.option(&need.option)?.evidence.clone()), grounds]);
+        Ok(())
+    }
+
+    fn reading(self, build: &Build) -> Known<Reading> {
+        let sets = isa::all()
+            .iter()
+            .map(|set| set.name.clone())
+            .filter(|name| self.sets.contains(name))
+            .collect_vec();
+        let reading = self
+            .grounds
+            .into_iter()
+            .fold(Reading::new(sets), |all, part| all.because(part.evidence).fixed_by(part.fixes));
+        Ok(reading.fixed_by(build.switch_off(&self.options, "build without it")?))
+    }
+}
+
+fn cpu_evidence(cpu: &Cpu, role: &str, sets: &[&str]) -> Evidence {
+    let level = cpus::level(cpu)
+        .filter(|level| *level != cpu.name)
+        .map(|level| format!(" ({level})"))
+        .unwrap_or_default();
+    let (had, absent): (Vec<&str>, Vec<&str>) = sets.iter().partition(|set| cpu.features.contains(**set));
+    let state = match (absent.is_empty(), absent.iter().all(|set| cpu.disabled.contains(*set))) {
+        (true, _) => format!("has {}", had.join(", ")),
+        (false, true) => format!("has {}, but the OS has not enabled it", absent.join(", ")),
+        (false, false) => format!("lacks {}", absent.join(", ")),
+    };
+    Evidence::new(role, format!("{}{level} {state}", cpu.name))
+}
+
+impl Build<'_> {
+    /// Where the result must run: nowhere known, when cross-compiling.
+    fn run_cpus(&self) -> Known<Vec<(Cpu, &'static str)>> {
+        if !self.request.run_on.is_empty() {
+            return Ok(self.request.run_on.iter().map(|cpu| (cpu.clone(), "run on")).collect());
+        }
+        let (cpu, arch) = (self.machine.cpu()?, self.target_arch()?);
+        let runs_here = self.target_os()? == self.machine.os()?
+            && (arch == cpu.arch || arch.is_x86() && cpu.arch.is_x86());
+        Ok(Vec::from_iter(runs_here.then_some((cpu, "this CPU"))))
+    }
+
+    pub(super) fn build_cpu_has(&self, set: &Set) -> Known<Reading> {
+        let cpu = self.machine.cpu()?;
+        Ok(Reading::new(cpu.features.contains(&set.name)).because([cpu_evidence(
+            &cpu,
+            "this CPU",
+            &[&set.name],
+        )]))
+    }
+
+    pub(super) fn run_cpu_has(&self, set: &Set) -> Known<Reading> {
+        let cpus = self.run_cpus()?;
+        let evidence = cpus.iter().map(|(cpu, role)| cpu_evidence(cpu, role, &[&set.name]));
+        Ok(Reading::new(cpus.iter().all(|(cpu, _)| cpu.features.contains(&set.name))).because(evidence))
+    }
+
+    fn isa_needs(&self, with_native: bool) -> Known<Vec<Need>> {
+        let mut needs = Vec::new();
+        for (option, spec) in
+            self.options_on(|spec| spec.native || spec.isa.len() + spec.dispatches.len() > 0)?
+        {
+            let mut baseline = spec.isa;
+            if spec.native && with_native {
+                let cpu = self.machine.cpu()?;
+                baseline.extend(isa::all().iter().filter(|set| cpu.features.contains(&set.name)));
+            }
+            let sets = baseline
+                .into_iter()
+                .map(|set| (set, true))
+                .chain(spec.dispatches.into_iter().map(|set| (set, false)));
+            needs.extend(sets.map(|(set, is_baseline)| Need { set, option: option.clone(), is_baseline }));
+        }
+        Ok(needs)
+    }
+
+    pub(super) fn isa_fact(&self, fact: IsaFact) -> Known<Reading> {
+        let mut faults = Faults::default();
+        let arch = self.target_arch()?;
+        match fact {
+            IsaFact::Foreign if !arch.is_x86() => {
+                for need in self.isa_needs(false)?.iter().filter(|need| need.is_baseline) {
+                    faults.add(
+                        self,
+                        need,
+                        Reading::new(true).because([Evidence::new("target", arch.name())]),
+                    )?;
+                }
+            }
+            _ if !arch.is_x86() => {}
+            IsaFact::Foreign => {}
+            IsaFact::MissingOnCpu => self.missing_on_cpu(&mut faults)?,
+            refusal => self.refused(refusal, &mut faults)?,
+        }
+        faults.reading(self)
+    }
+
+    fn refused(&self, fact: IsaFact, faults: &mut Faults) -> Known<()> {
+        // `-march=native` uses only what the compiler knows, so it asks for no probe.
+        let (needs, compilers, machine) = (self.isa_needs(false)?, self.usable_compilers()?, self.machine);
+        let mut probes =
+            needs.iter().map(|need| (need.set, Some(need))).cartesian_product(&compilers).collect_vec();
+        for compiler in &compilers {
+            let by_flag =
+                |set: &&Set| compiler.flags.iter().any(|flag| flag.words == [format!("-m{}", set.name)]);
+            probes.extend(isa::all().iter().filter(by_flag).map(|set| ((set, None), compiler)));
+        }
+        let results: Vec<_> =
+            probes.par_iter().map(|((set, _), compiler)| compiler.emits(machine, set)).collect();
+        let mut blamed = Vec::new();
+        for (((set, need), compiler), result) in probes.iter().zip(&results) {
+            let Ok(Some(failure)) = result else { continue };
+            let kind = match failure.culprit {
+                Culprit::Compiler => IsaFact::RefusedByCompiler,
+                Culprit::Assembler => IsaFact::RefusedByAssembler,
+                Culprit::Flags(_) => IsaFact::RefusedByFlags,
+            };
+            // The C++ compiler's word adds nothing to the same refusal by the C compiler.
+            let is_new = kind == IsaFact::RefusedByFlags || !blamed.contains(&&set.name);
+            if kind != fact {
+                continue;
+            }
+            blamed.push(&set.name);
+            let grounds = if is_new {
+                self.blame(compiler.language, Some(failure.clone()))?
+            } else {
+                Reading::new(true)
+            };
+            match need {
+                Some(need) => faults.add(self, need, grounds)?,
+                None => {
+                    let flag = Flag {
+                        words: vec![format!("-m{}", set.name)],
+                        role: crate::probe::compiler::Role::Compile,
+                    };
+                    let evidence = self.flag_evidence(compiler.language, std::slice::from_ref(&flag))?;
+                    faults.sets.push(set.name.clone());
+                    faults.grounds.push(
+                        grounds
+                            .because(evidence)
+                            .fixed_by(self.removing(&[(compiler.language, flag)], Cost::Request)?),
+                    );
+                }
+            }
+        }
+        // A probe with no answer matters only if no other has already failed.
+        results.into_iter().find_map(Result::err).filter(|_| faults.sets.is_empty()).map_or(Ok(()), Err)
+    }
+
+    fn missing_on_cpu(&self, faults: &mut Faults) -> Known<()> {
+        let cpus = self.run_cpus()?;
+        let is_missing = |set: &str| cpus.iter().any(|(cpu, _)| !cpu.features.contains(set));
+        for need in self.isa_needs(true)?.iter().filter(|need| need.is_baseline && is_missing(&need.set.name))
+        {
+            faults.add(self, need, Reading::new(true))?;
+        }
+        let mut unwanted = Vec::new();
+        for compiler in self.usable_compilers()? {
+            let missing = compiler
+                .identity(self.machine)?
+                .baseline
+                .into_iter()
+                .filter(|set| is_missing(set))
+                .collect_vec();
+            if missing.is_empty() {
+                continue;
+            }
+            let flags = self.flags_that_add(&compiler, &missing)?;
+            let mut evidence = self.flag_evidence(compiler.language, &flags)?;
+            if flags.is_empty() {
+                let compiler = self.compiler_evidence(compiler.language)?;
+                evidence.push(Evidence { text: format!("{}, uses them unasked", compiler.text), ..compiler });
+            }
+            faults.sets.extend(missing);
+            faults.grounds.push(Reading::new(true).because(evidence));
+            unwanted.extend(flags.into_iter().map(|flag| (compiler.language, flag)));
+        }
+        let sets = isa::all()
+            .iter()
+            .map(|set| set.name.as_str())
+            .filter(|name| faults.sets.iter().any(|set| set == name))
+            .collect_vec();
+        let short = cpus.iter().filter(|(cpu, _)| sets.iter().any(|set| !cpu.features.contains(*set)));
+        let evidence = short.map(|(cpu, role)| cpu_evidence(cpu, role, &sets));
+        let mut grounds = Reading::new(true).because(evidence);
+        // Flags and options must go together, or neither fix would clear the finding.
+        if let Some(mut fix) = self.removing(&unwanted, Cost::Request)? {
+            fix.changes.extend(
+                self.switch_off(&std::mem::take(&mut faults.options), "")?
+                    .into_iter()
+                    .flat_map(|off| off.changes),
+            );
+            grounds.fixes.push(fix);
+        }
+        faults.grounds.push(grounds);
+        Ok(())
+    }
+
+    fn flags_that_add(&self, compiler: &Compiler, sets: &[String]) -> Known<Vec<Flag>> {
+        let plain = compiler.identity_with(self.machine, &[])?.baseline;
+        let mut flags = Vec::new();
+        for flag in compiler.flags.iter().filter(|flag| flag.words[0].starts_with("-m")) {
+            let with_flag = compiler
+                .identity_with(self.machine, std::slice::from_ref(flag))
+                .map(|identity| identity.baseline);
+            if with_flag.is_ok_and(|baseline| baseline.difference(&plain).any(|set| sets.contains(set))) {
+                flags.push(flag.clone());
+            }
+        }
+        Ok(flags)
+    }
+}

@@ -1,0 +1,347 @@
+//! The value that each option ends up with, and who decided it.
+
+use std::rc::Rc;
+
+use indexmap::IndexMap;
+use itertools::Itertools;
+
+use super::{Build, Reading};
+use crate::catalog::isa;
+use crate::error::Known;
+use crate::finding::{Cost, Evidence, Fix};
+use crate::profile::{self, Case, Literal, OptionKind, OptionSpec};
+use crate::request::{Change, Origin, Setting, is_switch, is_true};
+
+pub struct Effective {
+    pub setting: Option<Setting>,
+    pub requested: Option<Setting>,
+    pub evidence: Vec<Evidence>,
+}
+
+impl Effective {
+    pub fn is_on(&self) -> bool {
+        self.setting.as_ref().is_some_and(|setting| is_true(&setting.value))
+    }
+
+    pub fn was_asked_for(&self) -> bool {
+        self.requested.as_ref().is_some_and(|setting| is_true(&setting.value))
+    }
+}
+
+impl Setting {
+    pub fn evidence(&self, name: &str) -> Evidence {
+        let evidence = Evidence::new(format!("{name}={}", self.value), self.origin.to_string());
+        match &self.origin {
+            Origin::File { path, line } => evidence.at(path, Some(*line)),
+            _ => evidence,
+        }
+    }
+}
+
+impl Build<'_> {
+    /// The first of `names` that is set where the user starts the build.
+    fn exported(&self, names: &[String]) -> Known<Option<Setting>> {
+        for name in names {
+            let changed = self.request.environment.get(name).cloned();
+            if let Some(value) = changed.map_or_else(|| self.machine.variable(name), Ok)? {
+                return Ok(Some(Setting { value, origin: Origin::Environment(name.clone()) }));
+            }
+        }
+        Ok(None)
+    }
+
+    /// An environment variable as CMake will see it, after the driver's copying.
+    pub fn environment(&self, name: &str) -> Known<Option<Setting>> {
+        self.exported(self.driver.environment.get(name).map_or(&[name.into()], Vec::as_slice))
+    }
+
+    pub fn is_forwarded(&self, name: &str) -> bool {
+        let fits = |pattern: &String| {
+            pattern.strip_suffix('*').map_or(pattern == name, |prefix| name.starts_with(prefix))
+        };
+        self.driver.forwards.iter().any(fits)
+            || self.driver.variables.get(name).is_some_and(|sources| sources.iter().any(fits))
+    }
+
+    /// What the user said about a CMake variable, by any route.
+    pub fn requested(&self, name: &str) -> Known<Option<Setting>> {
+        let defined = self
+            .request
+            .defines
+            .get(name)
+            .map(|value| Setting { value: value.clone(), origin: Origin::CommandLine });
+        if defined.is_some() && !self.driver.environment_wins {
+            return Ok(defined);
+        }
+        let forwarded = match self.driver.variables.get(name) {
+            Some(sources) => self.exported(sources)?,
+            None if self.is_forwarded(name) => self.exported(&[name.into()])?,
+            None => None,
+        };
+        Ok(forwarded.or(defined).or_else(|| self.request.stored.get(name).cloned()))
+    }
+
+    /// A CMake variable, or else the environment variable that CMake starts it from.
+    pub(super) fn requested_or(&self, variable: &str, environment: &str) -> Known<Option<Setting>> {
+        self.requested(variable)?.map_or_else(|| self.environment(environment), |setting| Ok(Some(setting)))
+    }
+
+    /// The profile's options, then any others that the user named.
+    pub fn option_names(&self) -> Vec<String> {
+        let named = self.request.stored.keys().chain(self.request.defines.keys());
+        self.profile.content.options.keys().chain(named).unique().cloned().collect()
+    }
+
+    fn by_convention(&self, name: &str) -> Option<OptionSpec> {
+        let conventions = self.profile.content.conventions.as_ref()?;
+        let value =
+            self.request.defines.get(name).or(self.request.stored.get(name).map(|setting| &setting.value))?;
+        let words = name.split('_').map(str::to_uppercase).collect_vec();
+        if !is_switch(value) || words.iter().any(|word| conventions.except.contains(word)) {
+            return None;
+        }
+        (1..words.len()).map(|start| words[start..].join("_")).find_map(|ending| {
+            let for_set =
+                || isa::spelt(&ending).map(|set| OptionSpec { isa: vec![set], ..OptionSpec::default() });
+            conventions.endings.get(&ending).cloned().or_else(for_set)
+        })
+    }
+
+    pub fn spec(&self, name: &str) -> Option<OptionSpec> {
+        self.profile.content.options.get(name).cloned().or_else(|| self.by_convention(name))
+    }
+
+    /// When the release is in doubt, an option is taken to exist.
+    fn is_in_release(&self, spec: &OptionSpec) -> bool {
+        self.in_releases(&spec.releases) != Ok(false)
+    }
+
+    pub fn option(&self, name: &str) -> Known<Rc<Effective>> {
+        self.options.get(name.into(), name, || {
+            let spec = self.spec(name).unwrap_or_default();
+            if self.is_in_release(&spec) {
+                self.work_out(name, &spec)
+            } else {
+                Ok(Effective { setting: None, requested: None, evidence: Vec::new() })
+            }
+        })
+    }
+
+    fn work_out(&self, name: &str, spec: &OptionSpec) -> Known<Effective> {
+        let requested = self.requested(name)?;
+        let mut option = Effective { setting: None, requested: requested.clone(), evidence: Vec::new() };
+        let take = |option: &mut Effective, setting: Setting, grounds: Vec<Evidence>| {
+            option.evidence = option
+                .requested
+                .iter()
+                .chain([&setting])
+                .map(|step| step.evidence(name))
+                .chain(grounds)
+                .collect();
+            option.setting = Some(setting);
+        };
+        if let Some(setting) = requested {
+            take(&mut option, setting, Vec::new());
+        } else if let Some((value, grounds)) = self.default_of(name, spec)? {
+            take(&mut option, Setting { value, origin: Origin::Default }, grounds);
+        }
+        if let Some(requires) = spec.requires.as_ref().filter(|_| option.is_on()) {
+            let met = self.evaluate(&requires.expr)?;
+            if !met.is_true() {
+                let origin = Origin::Forced(format!("it requires {}", requires.text));
+                take(&mut option, Setting { value: "OFF".into(), origin }, met.evidence);
+            }
+        }
+        for case in &spec.forced.0 {
+            if case.value != Literal::Bool(option.is_on())
+                && let Some(grounds) = self.grounds_for(case)?
+            {
+                let why = case.why.clone().or(case.when.as_ref().map(|when| when.text.clone()));
+                let origin = Origin::Forced(why.unwrap_or("always".into()));
+                take(&mut option, Setting { value: case.value.for_cmake(), origin }, grounds);
+            }
+        }
+        Ok(option)
+    }
+
+    fn grounds_for(&self, case: &Case) -> Known<Option<Vec<Evidence>>> {
+        let reading = case.when.as_ref().map_or(Ok(Reading::new(true)), |when| self.evaluate(&when.expr))?;
+        Ok(reading.is_true().then_some(reading.evidence))
+    }
+
+    fn default_of(&self, name: &str, spec: &OptionSpec) -> Known<Option<(String, Vec<Evidence>)>> {
+        for case in &spec.default.0 {
+            if let Some(grounds) = self.grounds_for(case)? {
+                return Ok(Some((case.value.for_cmake(), grounds)));
+            }
+        }
+        let is_declared_switch =
+            spec.kind == OptionKind::Bool && self.profile.content.options.contains_key(name);
+        Ok(is_declared_switch.then(|| ("OFF".into(), Vec::new())))
+    }
+
+    /// Every option's value once the project has dropped what it cannot build.
+    pub fn final_options(&self) -> IndexMap<String, Setting> {
+        let last = |name: String| {
+            let option = self.option(&name).ok()?;
+            let spec = self.spec(&name);
+            let mut setting = option.setting.clone()?;
+            if spec.as_ref().is_some_and(|spec| spec.kind == OptionKind::Bool) && is_switch(&setting.value) {
+                setting.value = Literal::Bool(option.is_on()).for_cmake();
+            }
+            if option.is_on()
+                && spec.and_then(|spec| spec.kept_if).is_some_and(|kept| self.holds(&kept) == Ok(false))
+            {
+                setting = Setting { value: "OFF".into(), origin: Origin::Dropped };
+            }
+            Some((name, setting))
+        };
+        self.option_names().into_iter().filter_map(last).collect()
+    }
+
+    /// The options that are on and whose declaration `matters`.
+    pub(super) fn options_on(
+        &self,
+        matters: impl Fn(&OptionSpec) -> bool,
+    ) -> Known<Vec<(String, OptionSpec)>> {
+        let mut on = Vec::new();
+        for name in self.option_names() {
+            if let Some(spec) = self.spec(&name).filter(&matters)
+                && self.option(&name)?.is_on()
+            {
+                on.push((name, spec));
+            }
+        }
+        Ok(on)
+    }
+
+    pub fn options_needing(&self, need: &str) -> Known<Vec<String>> {
+        let on = self.options_on(|spec| spec.needs.iter().any(|name| name.get_ref() == need))?;
+        Ok(on.into_iter().map(|(name, _)| name).collect())
+    }
+
+    pub(super) fn demand_for(&self, need: &str, explicit: bool) -> Known<Reading> {
+        let mut reading = Reading::new(false);
+        for name in self.options_needing(need)? {
+            let option = self.option(&name)?;
+            if option.was_asked_for() || !explicit {
+                reading = Reading::new(true).because(reading.evidence).because(option.evidence.clone());
+            }
+        }
+        Ok(reading)
+    }
+
+    pub(super) fn forced_off(&self) -> Known<Reading> {
+        let (mut names, mut evidence) = (Vec::new(), Vec::new());
+        for name in self.profile.content.options.keys() {
+            if self.requested(name)?.is_some() {
+                let option = self.option(name)?;
+                if option.was_asked_for() && !option.is_on() {
+                    names.push(name.clone());
+                    evidence.extend(option.evidence.clone());
+                }
+            }
+        }
+        let fix = self.switch_off(&names, "stop asking for it")?;
+        Ok(Reading::new(names).because(evidence).fixed_by(fix))
+    }
+
+    pub(super) fn not_in_release(&self) -> Known<Reading> {
+        let (mut names, mut evidence, mut fixes) = (Vec::new(), Vec::new(), Vec::new());
+        for (name, spec) in self.profile.content.options.iter().filter(|(_, spec)| !self.is_in_release(spec))
+        {
+            // Switching off what is not there loses nothing, unless it lives on under a new name.
+            let successor = spec
+                .renamed_to
+                .as_ref()
+                .filter(|new| self.spec(new).is_some_and(|spec| self.is_in_release(&spec)));
+            let Some(setting) =
+                self.requested(name)?.filter(|setting| is_true(&setting.value) || successor.is_some())
+            else {
+                continue;
+            };
+            if let Some(successor) = successor {
+                if self.requested(successor)?.is_some() {
+                    continue;
+                }
+                let changes = vec![self.change(successor, &Literal::Text(setting.value.clone()))?];
+                fixes.push(Fix {
+                    text: format!("its name in this release is {successor}"),
+                    changes,
+                    cost: Cost::Nothing,
+                });
+            }
+            names.push(name.clone());
+            evidence.extend([
+                setting.evidence(name),
+                Evidence::new(name, format!("exists in releases {}", spec.releases)),
+            ]);
+        }
+        Ok(Reading::new(names).because(evidence).fixed_by(fixes))
+    }
+
+    pub(super) fn of_other_projects(&self) -> Reading {
+        let mut found = Vec::new();
+        for name in self.option_names().into_iter().filter(|name| self.spec(name).is_none()) {
+            let owners = profile::built_in_layers().iter().filter(|layer| layer.content.project.is_some());
+            if let Ok(owner) = owners.filter(|layer| layer.content.options.contains_key(&name)).exactly_one()
+            {
+                found.push((name, &owner.name));
+            }
+        }
+        let evidence = found
+            .iter()
+            .map(|(name, owner)| Evidence::new(name, format!("an option of the profile {owner}")));
+        let fixes = found.iter().map(|(_, owner)| owner).unique().map(|owner| Fix {
+            text: format!("add --profile {owner} to check that project's rules"),
+            changes: Vec::new(),
+            cost: Cost::Nothing,
+        });
+        Reading::new(found.iter().map(|(name, _)| name.clone()).collect_vec())
+            .because(evidence)
+            .fixed_by(fixes)
+    }
+
+    /// Sets a CMake variable by the route that the user already uses, or that the driver offers.
+    pub fn change(&self, name: &str, value: &Literal) -> Known<Change> {
+        let by_environment = match self.requested(name)?.map(|setting| setting.origin) {
+            Some(Origin::CommandLine) => false,
+            Some(Origin::Environment(_)) => self.is_forwarded(name),
+            _ => self.driver.environment_only && self.is_forwarded(name),
+        };
+        Ok(match value {
+            Literal::Bool(on) if by_environment => {
+                Change::Env { name: name.into(), value: u8::from(*on).to_string() }
+            }
+            _ if by_environment => Change::Env { name: name.into(), value: value.for_cmake() },
+            _ => Change::Define { name: name.into(), value: value.for_cmake() },
+        })
+    }
+
+    /// A fix that sets options, priced by whether it overrides the user.
+    pub fn setting_fix<'n>(
+        &self,
+        text: String,
+        values: impl IntoIterator<Item = (&'n str, &'n Literal)>,
+    ) -> Known<Fix> {
+        let mut fix = Fix { text, changes: Vec::new(), cost: Cost::Nothing };
+        for (name, value) in values {
+            let cost = match (self.requested(name)?, value) {
+                (Some(_), Literal::Bool(false)) => Cost::Request,
+                (None, Literal::Bool(false)) | (Some(_), _) => Cost::Default,
+                (None, _) => Cost::Nothing,
+            };
+            fix.cost = fix.cost.max(cost);
+            fix.changes.push(self.change(name, value)?);
+        }
+        Ok(fix)
+    }
+
+    pub fn switch_off(&self, names: &[String], text: &str) -> Known<Option<Fix>> {
+        let fix = self.setting_fix(
+            text.into(),
+            names.iter().unique().map(|name| (name.as_str(), &Literal::Bool(false))),
+        )?;
+        Ok(Some(fix).filter(|fix| !fix.changes.is_empty()))
+    }
+}

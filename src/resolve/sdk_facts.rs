@@ -1,0 +1,141 @@
+//! Facts about the selected SDKs, and the fixes that select another install.
+
+use itertools::Itertools;
+
+use super::installs::Install;
+use super::sdk_files::include_folder;
+use super::{Build, Reading, Selection};
+use crate::catalog::sdks::Sdk;
+use crate::error::{Known, Unknown};
+use crate::finding::{Cost, Evidence, Fix};
+use crate::profile::condition::fact::SdkFact;
+use crate::profile::{InstallPath, Literal};
+use crate::request::Change;
+use crate::version::Version;
+
+pub fn titled(sdk: &Sdk, version: Option<Version>) -> String {
+    version.map_or(sdk.title.clone(), |version| format!("{} {version}", sdk.title))
+}
+
+impl Selection {
+    fn evidence(&self, sdk: &Sdk) -> Option<Evidence> {
+        let root = self.root.as_ref()?;
+        Some(
+            Evidence::new(titled(sdk, self.versions.overall()), format!("{}, {}", root.path, root.why()))
+                .at(&root.path, None),
+        )
+    }
+
+    fn gaps(&self) -> impl Iterator<Item = Evidence> {
+        self.missing.iter().map(|missing| {
+            let places = if missing.looked_in.is_empty() {
+                "has nowhere to look".into()
+            } else {
+                format!("looks in {}", missing.looked_in)
+            };
+            Evidence::new(&missing.file, format!("not found; {} {places}", self.search.title))
+        })
+    }
+}
+
+impl Build<'_> {
+    pub(super) fn sdk_fact(&self, sdk: &'static Sdk, fact: SdkFact) -> Known<Reading> {
+        let selections = self.selections(sdk)?;
+        let Some((main, others)) = selections.split_first() else { return Ok(Reading::new(None::<bool>)) };
+        let chosen = main.evidence(sdk);
+        let part_version = |hit: &Option<super::paths::Hit>, version: &Option<Version>| match (hit, version) {
+            (None, _) => Ok(Reading::new(None::<Version>)),
+            (Some(hit), None) => Err(Unknown(format!("cannot read the version of {}", hit.path))),
+            (Some(hit), Some(version)) => {
+                let evidence =
+                    Evidence::new(titled(sdk, Some(version.clone())), format!("{}, {}", hit.path, hit.why()));
+                Ok(Reading::new(version.clone()).because([evidence.at(&hit.path, None)]))
+            }
+        };
+        Ok(match fact {
+            SdkFact::Found => Reading::new(main.is_complete())
+                .because(chosen.filter(|_| main.is_complete()))
+                .because(main.gaps()),
+            SdkFact::Present => Reading::new(main.root.is_some())
+                .because(chosen)
+                .because(main.gaps().filter(|_| main.root.is_none())),
+            SdkFact::Root => Reading::new(main.root.as_ref().map(|root| root.path.as_str())),
+            SdkFact::Version => part_version(&main.root, &main.versions.overall())?,
+            SdkFact::HeaderVersion => part_version(&main.header, &main.versions.header)?,
+            SdkFact::LibraryVersion => part_version(&main.library, &main.versions.library)?,
+            SdkFact::MissingParts => {
+                Reading::new(main.missing.iter().map(|missing| missing.file.clone()).collect_vec())
+                    .because(main.gaps())
+            }
+            SdkFact::MissingPackages => Reading::new(self.missing_packages(sdk, main)?),
+            SdkFact::MissedBy => {
+                let failed = others.iter().filter(|other| !other.is_complete());
+                Reading::new(failed.clone().map(|other| other.search.title.clone()).collect_vec())
+                    .because(failed.flat_map(Selection::gaps))
+            }
+            SdkFact::Conflicts => {
+                let differs = |other: &&Selection| match (other.versions.overall(), main.versions.overall()) {
+                    (Some(theirs), Some(ours)) => !theirs.truncated(2).agrees_with(&ours),
+                    _ => false,
+                };
+                let rivals = others.iter().filter(differs);
+                let taken = |other: &Selection| {
+                    let evidence = other.evidence(sdk)?;
+                    Some(Evidence {
+                        text: format!("{}, taken by {}", evidence.text, other.search.title),
+                        ..evidence
+                    })
+                };
+                Reading::new(rivals.clone().map(|other| titled(sdk, other.versions.overall())).collect_vec())
+                    .because(rivals.filter_map(taken))
+            }
+        })
+    }
+
+    /// For each install, the settings that make every search of this build take it.
+    pub fn selecting_fixes(&self, sdk: &'static Sdk) -> Known<Vec<Fix>> {
+        let selections = self.selections(sdk)?;
+        let mut installs = self.installs(sdk)?;
+        let current = selections.first().and_then(|selection| selection.root.as_ref());
+        let current = current.map(|root| self.machine.real(&root.path)).transpose()?;
+        installs.sort_by_key(|install| {
+            std::cmp::Reverse((Some(&install.root) == current.as_ref(), install.versions.overall()))
+        });
+        let mut fixes = Vec::new();
+        for install in installs {
+            let mut changes = Vec::new();
+            for pin in selections.iter().map(|selection| &selection.search.pin) {
+                for (name, part) in &pin.set {
+                    changes.push(
+                        install
+                            .path(*part)
+                            .map(|path| self.change(name, &Literal::Text(path)))
+                            .transpose()?,
+                    );
+                }
+                changes.extend(pin.env.iter().map(|(name, part)| {
+                    Some(Change::Env { name: name.clone(), value: install.path(*part)? })
+                }));
+            }
+            if let Some(changes) =
+                changes.into_iter().collect::<Option<Vec<_>>>().filter(|changes| !changes.is_empty())
+            {
+                let text = format!("use {} in {}", titled(sdk, install.versions.overall()), install.root);
+                fixes.push(Fix { text, changes, cost: Cost::Nothing });
+            }
+        }
+        Ok(fixes)
+    }
+}
+
+impl Install {
+    fn path(&self, part: InstallPath) -> Option<String> {
+        match part {
+            InstallPath::Root => Some(self.root.as_path()),
+            InstallPath::Program => self.program.as_deref(),
+            InstallPath::LibraryFolder => self.library.as_ref()?.parent(),
+            InstallPath::HeaderPrefix => include_folder(self.sdk, self.header.as_ref()?).parent(),
+        }
+        .map(ToString::to_string)
+    }
+}

@@ -1,0 +1,227 @@
+//! Runs the files in `tests/scenarios/`: each case is a machine, a request and its findings.
+
+mod world;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use camino::Utf8PathBuf;
+use clap::Parser;
+use include_dir::{Dir, include_dir};
+use itertools::Itertools;
+use rayon::prelude::*;
+use serde::Deserialize;
+
+use self::world::{File, SOURCE, World};
+use crate::cli::input::{Inputs, RequestArguments};
+use crate::finding::Verdict;
+use crate::inventory::Inventory;
+use crate::judge::{first_firing, judge};
+use crate::machine::snapshot::Snapshot;
+use crate::machine::{Machine, Oracle};
+use crate::profile::{Rule, Severity, built_in_layers};
+use crate::repair::{recommend, repaired, verdict_with_fixes};
+use crate::report::human::{self, Detail};
+use crate::report::{json, scan};
+use crate::request::Change;
+
+static SCENARIOS: Dir = include_dir!("$CARGO_MANIFEST_DIR/tests/scenarios");
+
+/// At the top of a file, `machine` and `args` go before those of each case.
+#[derive(Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct Case {
+    name: String,
+    machine: Vec<String>,
+    files: BTreeMap<Utf8PathBuf, File>,
+    env: BTreeMap<String, String>,
+    args: String,
+    /// Every finding, as `severity:code`.
+    findings: Vec<String>,
+    unchecked: Vec<String>,
+    /// Text in the report of `check -v`.
+    says: Vec<String>,
+    /// Every change of `recommend`, or just "impossible".
+    recommends: Option<Vec<String>>,
+    /// Every install that `scan` lists, as `kind version root`.
+    installs: Option<Vec<String>>,
+    case: Vec<Case>,
+}
+
+#[derive(Parser)]
+struct Command {
+    #[command(flatten)]
+    request: RequestArguments,
+}
+
+fn cases() -> Vec<Case> {
+    let mut cases = Vec::new();
+    for file in SCENARIOS.files().filter(|file| !file.path().ends_with("parts.toml")) {
+        let path = file.path().display();
+        let shared: Case =
+            toml::from_str(file.contents_utf8().unwrap()).unwrap_or_else(|error| panic!("{path}: {error}"));
+        cases.extend(shared.case.iter().map(|case| Case {
+            name: format!("{path}: {}", case.name),
+            machine: [&shared.machine[..], &case.machine].concat(),
+            args: format!("{} {}", shared.args, case.args),
+            ..case.clone()
+        }));
+    }
+    cases
+}
+
+impl Case {
+    fn world(&self) -> World {
+        let mut world = World::new();
+        self.machine.iter().for_each(|part| world.add(part));
+        world.files.extend(self.files.clone());
+        world.variables.extend(self.env.clone());
+        world
+    }
+
+    fn inputs_on(&self, machine: impl Oracle + 'static) -> Inputs {
+        let words = shlex::split(&format!("check {}", self.args)).unwrap();
+        let command = Command::try_parse_from(words).unwrap_or_else(|error| panic!("{}: {error}", self.name));
+        let inputs =
+            command.request.load_on(Machine::new(machine), Machine::new(self.world()), SOURCE.into());
+        inputs.unwrap_or_else(|error| panic!("{}: {error}", self.name))
+    }
+
+    fn inputs(&self) -> Inputs {
+        self.inputs_on(self.world())
+    }
+}
+
+/// Fails with the complaints of all cases at once.
+fn for_each_case(complaint: impl Fn(&Case) -> Option<String> + Sync) {
+    let complaints: Vec<_> = cases()
+        .par_iter()
+        .filter_map(|case| Some(format!("== {}\n{}", case.name, complaint(case)?)))
+        .collect();
+    assert!(complaints.is_empty(), "\n{}", complaints.join("\n"));
+}
+
+fn codes(verdict: &Verdict) -> BTreeSet<String> {
+    verdict.findings.iter().map(|finding| format!("{}:{}", finding.severity.name(), finding.code)).collect()
+}
+
+#[test]
+fn each_case_gives_its_findings_and_no_others() {
+    for_each_case(|case| {
+        let inputs = case.inputs();
+        let build = inputs.build().unwrap();
+        let verdict = verdict_with_fixes(&build);
+        let report =
+            anstream::adapter::strip_str(&human::check(&build, &verdict, Detail::Verbose, false)).to_string();
+        let squeezed = report.split_whitespace().join(" ");
+        let unsaid = case.says.iter().filter(|text| !squeezed.contains(*text)).collect_vec();
+        let as_expected = codes(&verdict) == BTreeSet::from_iter(case.findings.clone())
+            && verdict.unchecked.iter().map(|rule| &rule.code).sorted().eq(case.unchecked.iter().sorted());
+        let has_no_fix = verdict
+            .findings
+            .iter()
+            .any(|finding| finding.severity == Severity::Error && finding.fixes.is_empty());
+        let report =
+            anstream::adapter::strip_str(&human::check(&build, &verdict, Detail::Normal, false)).to_string();
+        (!as_expected || has_no_fix || !unsaid.is_empty() || report.contains("(unknown)")).then(|| {
+            format!(
+                "expected {:?}, each error with a fix; it does not say {unsaid:?}\n{report}",
+                case.findings
+            )
+        })
+    });
+}
+
+#[test]
+fn a_recommendation_passes_is_minimal_and_is_final() {
+    for_each_case(|case| {
+        let inputs = case.inputs();
+        let build = inputs.build().unwrap();
+        let repairs = recommend(&build);
+        let written = |change: &Change| match change {
+            Change::Define { name, value } => format!("-D{name}={value}"),
+            Change::Env { name, value } => format!("{name}={value}"),
+            Change::UnsetEnv { name } => format!("unset {name}"),
+        };
+        let changes = repairs.as_ref().map_or(vec!["impossible".into()], |repairs| {
+            repairs.iter().map(|repair| written(&repair.change)).collect()
+        });
+        if case.recommends.as_ref().is_some_and(|expected| *expected != changes) {
+            return Some(format!("recommends {changes:?}"));
+        }
+        let repairs = repairs?;
+        let passes = |repairs: &[_]| judge(&repaired(&build, repairs)).passes(false);
+        let is_minimal =
+            (0..repairs.len()).all(|index| !passes(&[&repairs[..index], &repairs[index + 1..]].concat()));
+        let is_final = recommend(&repaired(&build, &repairs)).is_some_and(|more| more.is_empty());
+        (!passes(&repairs) || !is_minimal || !is_final)
+            .then(|| format!("{changes:?}: minimal {is_minimal}, final {is_final}"))
+    });
+}
+
+#[test]
+fn a_snapshot_gives_the_verdict_of_its_machine() {
+    for_each_case(|case| {
+        let inputs = case.inputs();
+        let build = inputs.build().unwrap();
+        let live = json::check(&build, &verdict_with_fixes(&build), false);
+        let inventory = Inventory::take(&build, false).unwrap();
+        let snapshot = Snapshot::parse("snapshot", &json::scan(&inventory, &build.machine.record())).unwrap();
+        let inputs = case.inputs_on(snapshot);
+        let build = inputs.build().unwrap();
+        let replayed = json::check(&build, &verdict_with_fixes(&build), false);
+        (live != replayed).then_some(replayed)
+    });
+}
+
+#[test]
+fn scan_lists_each_install_once() {
+    for_each_case(|case| {
+        let expected = case.installs.as_ref()?;
+        let inputs = case.inputs();
+        let inventory = Inventory::take(&inputs.build().unwrap(), false).unwrap();
+        let listed = inventory.installs.iter().map(|install| {
+            format!(
+                "{} {} {}",
+                install.sdk.kind,
+                install.versions.overall().map(|version| version.to_string()).unwrap_or_default(),
+                install.root
+            )
+        });
+        let listed = listed.sorted().collect_vec();
+        (!listed.iter().eq(expected.iter().sorted()))
+            .then(|| format!("{listed:#?}\n{}", scan::scan(&inventory)))
+    });
+}
+
+#[test]
+fn every_rule_fires_in_some_case() {
+    let identity = |rule: &Rule| {
+        format!("{} ({}) when {}: {}", rule.code, rule.releases, rule.when.text, rule.message.text)
+    };
+    let fired = |case: &Case| {
+        let inputs = case.inputs();
+        let build = inputs.build().unwrap();
+        let codes = case.findings.iter().map(|finding| finding.split_once(':').unwrap().1);
+        codes
+            .filter_map(|code| first_firing(&build, code).ok()?)
+            .map(|(rule, _)| identity(rule))
+            .collect_vec()
+    };
+    let fired: BTreeSet<String> = cases().par_iter().flat_map(fired).collect();
+    let rules = built_in_layers().iter().flat_map(|layer| &layer.content.rules).map(identity);
+    let unfired = rules.filter(|rule| !fired.contains(rule)).collect_vec();
+    assert!(unfired.is_empty(), "no scenario triggers:\n{}", unfired.join("\n"));
+}
+
+#[test]
+fn every_built_in_code_is_explained() {
+    let rules = built_in_layers()
+        .iter()
+        .flat_map(|layer| &layer.content.rules)
+        .into_group_map_by(|rule| rule.code.get_ref());
+    let bare = rules
+        .iter()
+        .filter(|(_, variants)| variants.iter().all(|rule| rule.explanation.is_none()))
+        .map(|(code, _)| code);
+    assert_eq!(bare.collect_vec(), Vec::<&&String>::new());
+}

@@ -1,0 +1,219 @@
+//! A made-up machine, put together from the parts in `tests/scenarios/parts.toml`.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use camino::{Utf8Path, Utf8PathBuf};
+use itertools::Itertools;
+use serde::Deserialize;
+use serde_json::Value;
+
+use crate::catalog::{cpus, isa};
+use crate::error::{Known, Unknown};
+use crate::machine::{Entry, EntryKind, Library, Oracle, Question};
+use crate::platform::{Arch, Cpu, Os};
+use crate::probe::{Family, Goal, Identity, Language, Outcome, Program, Trial};
+use crate::survey::{matches, matching, value};
+use crate::version::Version;
+
+pub const SOURCE: &str = "/src";
+
+#[derive(Clone, Deserialize)]
+#[serde(untagged, deny_unknown_fields)]
+pub enum File {
+    Text(String),
+    Link { link: Utf8PathBuf },
+    Tool { banner: String },
+    Compiler { compiler: Compiler },
+    Library { library: Library, symbol: Option<String> },
+}
+
+#[derive(Clone, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
+pub struct Compiler {
+    family: Family,
+    version: Version,
+    arch: Option<Arch>,
+    /// Instruction sets, `openmp` or `everything`.
+    #[serde(default)]
+    lacks: Vec<String>,
+    #[serde(default)]
+    assembler_lacks: Vec<String>,
+    /// It warns of an unknown option on every run.
+    #[serde(default)]
+    grumbles: bool,
+    #[serde(default)]
+    hangs: bool,
+}
+
+#[derive(Clone)]
+pub struct World {
+    os: Os,
+    cpu: Cpu,
+    pub variables: BTreeMap<String, String>,
+    pub files: BTreeMap<Utf8PathBuf, File>,
+}
+
+impl World {
+    pub fn new() -> Self {
+        let variables = [("PATH".into(), "/usr/bin".into())].into();
+        let files = [(Utf8Path::new(SOURCE).join("README"), File::Text(String::new()))].into();
+        let mut world = Self { os: Os::Linux, cpu: cpus::named("haswell").unwrap(), variables, files };
+        ["gcc 12.2.0", "cmake 3.31.0"].into_iter().for_each(|part| world.add(part));
+        world
+    }
+
+    /// `NAME [VERSION [ROOT]]`, or one of `cpu NAME`, `os NAME`, `path FOLDER` and `without PATH`.
+    pub fn add(&mut self, part: &str) {
+        let mut words = part.splitn(3, ' ');
+        let (name, version, root) =
+            (words.next().unwrap(), words.next().unwrap_or(""), words.next().unwrap_or("/usr"));
+        match name {
+            "cpu" if version == "aarch64" => {
+                self.cpu = Cpu { arch: Arch::Aarch64, features: BTreeSet::new(), ..self.cpu.clone() }
+            }
+            "cpu" => self.cpu = cpus::named(version).unwrap(),
+            "os" => self.os = Os::named(version),
+            "path" => self
+                .variables
+                .get_mut("PATH")
+                .unwrap()
+                .insert_str(0, &format!("{version}{}", self.os.path_separator())),
+            "without" => self.files.retain(|path, _| !path.as_str().starts_with(version)),
+            _ => {
+                let numbers = version
+                    .split('.')
+                    .chain(["0"; 3])
+                    .map(|number| number.parse().unwrap_or(0))
+                    .collect::<Vec<u32>>();
+                let text = include_str!("../../tests/scenarios/parts.toml")
+                    .split("\n[")
+                    .find_map(|table| table.strip_prefix(&format!("{name}]")))
+                    .unwrap_or_else(|| panic!("no part is called {name}"))
+                    .replace("$version", version)
+                    .replace("$root", root)
+                    .replace("$packed", &(numbers[0] * 1000 + numbers[1] * 10).to_string())
+                    .replace("$major", &numbers[0].to_string())
+                    .replace("$minor", &numbers[1].to_string())
+                    .replace("$patch", &numbers[2].to_string());
+                self.files.extend(toml::from_str::<BTreeMap<Utf8PathBuf, File>>(&text).unwrap());
+            }
+        }
+    }
+
+    fn real(&self, path: &Utf8Path) -> Utf8PathBuf {
+        let start = if path.as_str().starts_with("C:") { Utf8PathBuf::new() } else { SOURCE.into() };
+        path.components().fold(start, |folder, name| {
+            let path = folder.join(name).components().collect::<Utf8PathBuf>();
+            match self.files.get(&path) {
+                Some(File::Link { link }) => self.real(&folder.join(link)),
+                _ => path,
+            }
+        })
+    }
+
+    fn file(&self, path: impl AsRef<Utf8Path>) -> Option<&File> {
+        self.files.get(&self.real(path.as_ref()))
+    }
+
+    fn names(&self, folder: &Utf8Path) -> Vec<String> {
+        let folder = self.real(folder);
+        self.files
+            .keys()
+            .filter_map(|path| path.strip_prefix(&folder).ok()?.iter().next())
+            .unique()
+            .map_into()
+            .collect()
+    }
+
+    fn entry(&self, path: &Utf8Path) -> Option<Entry> {
+        let kind = match self.file(path) {
+            Some(File::Tool { .. } | File::Compiler { .. }) => EntryKind::Program,
+            Some(_) => EntryKind::File,
+            None => Some(EntryKind::Folder).filter(|_| !self.names(path).is_empty())?,
+        };
+        Some(Entry { kind, real: self.real(path) })
+    }
+
+    fn compiler(&self, command: &[String]) -> Known<&Compiler> {
+        match self.file(&command[0]) {
+            Some(File::Compiler { compiler }) if compiler.hangs => Err(Unknown("it did not finish".into())),
+            Some(File::Compiler { compiler }) => Ok(compiler),
+            _ => panic!("{command:?} is not a compiler"),
+        }
+    }
+
+    fn identity(&self, command: &[String]) -> Known<Result<Identity, String>> {
+        let compiler = self.compiler(command)?;
+        let mut baseline = BTreeSet::new();
+        for flag in command.iter().filter_map(|word| word.strip_prefix("-m")) {
+            match flag.strip_prefix("arch=") {
+                Some("native") => baseline.extend(self.cpu.features.clone()),
+                Some(name) => baseline.extend(cpus::named(name).unwrap().features),
+                None => baseline.extend(isa::named(flag).ok().map(|set| set.name.clone())),
+            }
+        }
+        let (family, version, arch) =
+            (compiler.family, Some(compiler.version.clone()), compiler.arch.unwrap_or(self.cpu.arch));
+        Ok(Ok(Identity { family, version, arch, os: self.os, baseline }))
+    }
+
+    fn trial(&self, trial: &Trial) -> Known<Outcome> {
+        let compiler = self.compiler(&trial.command)?;
+        let has = |flag: &str| trial.command.iter().any(|word| word == flag);
+        let unknown = compiler
+            .lacks
+            .iter()
+            .any(|name| name == "everything" || has(&format!("-m{name}")) || has(&format!("-f{name}")));
+        let probe = if let Program::Probe(name) = &trial.program { Some(name) } else { None };
+        let (succeeded, output) = if unknown || has("-fbogus") {
+            (false, "error: unrecognized command-line option")
+        } else if probe.is_some() && has("-mgeneral-regs-only") {
+            (false, "error: inlining failed")
+        } else if probe.is_some_and(|name| compiler.assembler_lacks.contains(name))
+            && trial.goal > Goal::Assembly
+        {
+            (false, "Error: no such instruction")
+        } else if has("-Wstrict-prototypes") && trial.language == Language::Cxx {
+            (true, "warning: command-line option '-Wstrict-prototypes' is valid for C/ObjC but not for C++")
+        } else {
+            (true, if compiler.grumbles { "warning: unknown warning option" } else { "" })
+        };
+        Ok(Outcome { succeeded, output: output.into() })
+    }
+
+    /// A library's one private symbol: it needs that of the other, and defines its own.
+    fn symbol(&self, path: &Utf8Path) -> Option<&String> {
+        if let Some(File::Library { symbol, .. }) = self.file(path) { symbol.as_ref() } else { None }
+    }
+}
+
+impl Oracle for World {
+    fn answer(&self, question: &Question) -> Known<Value> {
+        let text = |path: &Utf8Path| match self.file(path) {
+            Some(File::Text(text) | File::Tool { banner: text }) => text.as_str(),
+            _ => "",
+        };
+        match question {
+            Question::Os => value(self.os),
+            Question::Cpu => value(&self.cpu),
+            Question::Variable { name } => value(self.variables.get(name)),
+            Question::Entry { path } => value(self.entry(path)),
+            Question::Names { folder, pattern } => value(matching(self.names(folder), pattern)?),
+            Question::Matches { path, pattern } => value(matches(text(path), pattern)?),
+            Question::Library { path } => {
+                value(if let Some(File::Library { library, .. }) = self.file(path) {
+                    Some(library)
+                } else {
+                    None
+                })
+            }
+            Question::MissingSymbols { consumer, provider, .. } => value(Vec::from_iter(
+                self.symbol(consumer).filter(|needed| Some(*needed) != self.symbol(provider)),
+            )),
+            Question::Banner { program } => value(text(program)),
+            Question::Tags { checkout } => value(text(&checkout.join(".git")).lines().collect_vec()),
+            Question::Identity { command, .. } => value(self.identity(command)?),
+            Question::Trial(trial) => value(self.trial(trial)?),
+        }
+    }
+}

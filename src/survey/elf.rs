@@ -1,0 +1,99 @@
+//! The dynamic tables of ELF libraries. These files reach 500 MB, so only the tables are read.
+
+use std::collections::HashSet;
+
+use camino::Utf8Path;
+use object::elf::{self, FileHeader32, FileHeader64};
+use object::read::elf::{FileHeader, Sym};
+use object::{Endianness, FileKind, ReadCache, ReadRef, StringTable};
+
+use super::unreadable;
+use crate::error::Known;
+use crate::host::files;
+use crate::machine::Library;
+
+#[derive(Default)]
+struct Tables {
+    library: Library,
+    defined: HashSet<String>,
+    undefined: Vec<Import>,
+}
+
+struct Import {
+    name: String,
+    /// The symbol's version, and the soname that is to define it.
+    version: Option<(String, String)>,
+}
+
+pub fn library(path: &Utf8Path) -> Known<Option<Library>> {
+    Ok(read(path)?.map(|tables| tables.library))
+}
+
+pub fn missing_symbols(consumer: &Utf8Path, soname: &str, provider: &Utf8Path) -> Known<Vec<String>> {
+    let tables = |path| read(path)?.ok_or_else(|| unreadable(path, "it is not an ELF library"));
+    let defined = tables(provider)?.defined;
+    let stem = soname.trim_start_matches("lib").split('.').next().unwrap_or_default();
+    let missing = tables(consumer)?.undefined.into_iter().filter(|import| !defined.contains(&import.name));
+    let mut missing: Vec<String> = missing
+        .filter_map(|Import { name, version }| match version {
+            Some((version, file)) => (file == soname).then(|| format!("{name}@{version}")),
+            // Without a version only its name says which library a symbol belongs to.
+            None => name.starts_with(stem).then_some(name),
+        })
+        .collect();
+    missing.sort();
+    Ok(missing)
+}
+
+fn read(path: &Utf8Path) -> Known<Option<Tables>> {
+    let data = &ReadCache::new(files::open(path).map_err(|error| unreadable(path, error))?);
+    let tables = match FileKind::parse(data) {
+        Ok(FileKind::Elf64) => parse::<FileHeader64<Endianness>>(data),
+        Ok(FileKind::Elf32) => parse::<FileHeader32<Endianness>>(data),
+        _ => return Ok(None),
+    };
+    tables.map(Some).map_err(|error| unreadable(path, error))
+}
+
+fn parse<'data, Elf: FileHeader<Endian = Endianness>>(data: impl ReadRef<'data>) -> object::Result<Tables> {
+    let text = |bytes| String::from_utf8_lossy(bytes).into_owned();
+    let header = Elf::parse(data)?;
+    let endian = header.endian()?;
+    let sections = header.sections(endian, data)?;
+
+    let mut tables = Tables::default();
+    let bits = if header.is_class_64() { 64 } else { 32 };
+    tables.library.abi = format!("elf{bits}-{}", header.e_machine(endian).0);
+    let dynamic = sections.dynamic_table(endian, data)?;
+    for entry in dynamic.iter() {
+        let string = || dynamic.string(entry).map(text);
+        match entry.tag {
+            elf::DT_SONAME => tables.library.soname = Some(string()?),
+            elf::DT_NEEDED => tables.library.needed.push(string()?),
+            elf::DT_RPATH => tables.library.rpath.extend(string()?.split(':').map(Into::into)),
+            elf::DT_RUNPATH => tables.library.runpath.extend(string()?.split(':').map(Into::into)),
+            _ => {}
+        }
+    }
+
+    let symbols = sections.symbols(endian, data, elf::SHT_DYNSYM)?;
+    if symbols.is_empty() {
+        return Ok(tables);
+    }
+    // One read for all the names: through the cache each would cost a read of its own.
+    let names =
+        object::read::elf::SectionHeader::data(sections.section(symbols.string_section())?, endian, data)?;
+    let names: StringTable = StringTable::new(names);
+    let versions = sections.versions(endian, data)?.unwrap_or_default();
+    for (index, symbol) in symbols.enumerate().skip(1) {
+        let name = text(symbol.name(endian, names)?);
+        if !symbol.is_undefined(endian) {
+            tables.defined.insert(name);
+        } else if !symbol.is_weak() {
+            let version = versions.version(versions.version_index(endian, index).index())?;
+            let version = version.and_then(|version| Some((text(version.name()), text(version.file()?))));
+            tables.undefined.push(Import { name, version });
+        }
+    }
+    Ok(tables)
+}

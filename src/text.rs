@@ -1,0 +1,68 @@
+//! Small helpers for text that people read and write.
+
+use std::borrow::Cow;
+
+use itertools::Itertools;
+
+/// "did you mean ...?" for the closest of `names`, or else the whole list if it is short.
+pub fn suggestion<S: AsRef<str>>(given: &str, names: impl IntoIterator<Item = S>) -> String {
+    let names = names.into_iter().map(|name| name.as_ref().to_owned()).unique().collect_vec();
+    let likeness =
+        |name: &String| strsim::normalized_damerau_levenshtein(&given.to_lowercase(), &name.to_lowercase());
+    let closest = names.iter().max_by(|left, right| likeness(left).total_cmp(&likeness(right)));
+    match closest {
+        None => "none is declared".into(),
+        Some(name) if likeness(name) >= 0.55 => format!("did you mean `{name}`?"),
+        Some(_) if names.len() <= 12 => format!("expected one of: {}", names.join(", ")),
+        Some(name) => format!("the closest is `{name}`"),
+    }
+}
+
+/// Escapes control characters, so that text from tools and files cannot drive the terminal.
+pub fn printable(text: &str) -> String {
+    let escape = |c: char| if c.is_control() { c.escape_default().to_string() } else { c.to_string() };
+    text.chars().map(escape).collect()
+}
+
+/// "a", "a and b", "a, b and c".
+pub fn listed(items: &[String]) -> String {
+    match items {
+        [most @ .., last] if !most.is_empty() => format!("{} and {last}", most.join(", ")),
+        _ => items.concat(),
+    }
+}
+
+pub fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+/// One word for a POSIX shell.
+pub fn shell_word(text: &str) -> Cow<'_, str> {
+    let plain = |c: char| c.is_ascii_alphanumeric() || "_-+=,./:@%".contains(c);
+    if !text.is_empty() && text.chars().all(plain) {
+        text.into()
+    } else {
+        format!("'{}'", text.replace('\'', r"'\''")).into()
+    }
+}
+
+/// The line, counted from 1, that holds byte `offset`.
+pub fn line_at(text: &str, offset: usize) -> usize {
+    text.bytes().take(offset).filter(|byte| *byte == b'\n').count() + 1
+}
+
+/// Decodes a file as editors save it: UTF-8 or UTF-16, with or without a byte order mark.
+/// `Err` holds a lossy reading.
+pub fn decode(bytes: &[u8]) -> Result<String, String> {
+    let utf16 = |bytes: &[u8], unit: fn([u8; 2]) -> u16| {
+        let units = bytes.as_chunks().0.iter().copied().map(unit).collect_vec();
+        String::from_utf16(&units).map_err(|_| String::from_utf16_lossy(&units))
+    };
+    match bytes {
+        [0xFF, 0xFE, rest @ ..] => utf16(rest, u16::from_le_bytes),
+        [0xFE, 0xFF, rest @ ..] => utf16(rest, u16::from_be_bytes),
+        [0xEF, 0xBB, 0xBF, rest @ ..] | rest => {
+            str::from_utf8(rest).map(Into::into).map_err(|_| String::from_utf8_lossy(rest).into())
+        }
+    }
+}
