@@ -3,7 +3,7 @@
 use std::fmt;
 use std::ops::Range;
 
-use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
+use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
 use serde::{Deserialize, Serialize};
 
 use crate::text::printable;
@@ -48,18 +48,16 @@ impl Error {
     }
 
     pub fn render(&self, renderer: &Renderer) -> String {
-        let mut group =
-            annotate_snippets::Group::with_title(Level::ERROR.primary_title(printable(&self.message)));
+        let mut group = Group::with_title(Level::ERROR.primary_title(printable(&self.message)));
         if let Some(excerpt) = &self.excerpt {
             let annotation = AnnotationKind::Primary.span(excerpt.span.clone());
             group = group.element(
                 Snippet::source(&excerpt.text).path(printable(&excerpt.file)).annotation(annotation),
             );
         }
-        if let Some(help) = &self.help {
-            group = group.element(Level::HELP.message(printable(help)));
-        }
-        renderer.render(&[group])
+        let help =
+            self.help.iter().map(|help| Group::with_title(Level::HELP.secondary_title(printable(help))));
+        renderer.render(&[group].into_iter().chain(help).collect::<Vec<_>>())
     }
 }
 

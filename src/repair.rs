@@ -87,7 +87,14 @@ pub fn recommend(build: &Build) -> Option<Vec<Repair>> {
     let repairs = [Cost::Nothing, Cost::Default, Cost::Request]
         .into_iter()
         .find_map(|most| search(build, Vec::new(), most, &mut budget))?;
-    Some(minimal(repairs, |fewer| judge(&repaired(build, fewer)).passes(false)))
+    let whole = trouble(build, &repairs);
+    Some(minimal(repairs, |fewer| trouble(build, fewer) <= whole))
+}
+
+/// How many errors, then how many warnings, remain.
+pub fn trouble(build: &Build, repairs: &[Repair]) -> (usize, usize) {
+    let verdict = judge(&repaired(build, repairs));
+    (verdict.count(Severity::Error), verdict.count(Severity::Warning))
 }
 
 pub fn repaired<'a>(build: &Build<'a>, repairs: &[Repair]) -> Build<'a> {

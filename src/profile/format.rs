@@ -44,6 +44,7 @@ pub struct Content {
     pub packages: IndexMap<&'static Sdk, Vec<Spanned<Choice>>>,
     pub links: Option<Vec<Spanned<Choice>>>,
     pub rules: Vec<Rule>,
+    pub symptoms: IndexMap<Name, Symptom>,
 }
 
 #[derive(Clone, Debug, Deserialize)]
@@ -246,6 +247,14 @@ pub struct Rule {
     pub source: Option<OneOrMany<String>>,
     #[serde(default)]
     pub fixes: Vec<FixSpec>,
+}
+
+/// How one project shows the failure that a shared rule predicts.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
+pub struct Symptom {
+    pub text: Message,
+    pub fails_at: Option<Stage>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]

@@ -84,5 +84,11 @@ impl Content {
         self.drivers.splice(..0, later.drivers);
         self.rules.retain(|rule| later.rules.iter().all(|replacement| replacement.code != rule.code));
         self.rules.extend(later.rules);
+        for rule in &mut self.rules {
+            if let Some(symptom) = later.symptoms.get(&rule.code) {
+                rule.symptom = Some(symptom.text.clone());
+                rule.fails_at = symptom.fails_at.unwrap_or(rule.fails_at);
+            }
+        }
     }
 }

@@ -24,7 +24,8 @@ pub enum Piece {
     Variable(String),
     Environment(String),
     Place(String),
-    RootOf(&'static Sdk),
+    /// By the search named, if the build makes that one and it finds a root; else by its first.
+    RootOf(&'static Sdk, Option<String>),
     Root,
     File,
     Multiarch,
@@ -106,7 +107,12 @@ fn variable(rest: &mut &str) -> Result<Piece, String> {
         "" => name().map(Piece::Variable),
         "ENV" => name().map(Piece::Environment),
         "PLACE" => name().map(Piece::Place),
-        "SDK" => sdks::named(&name()?).map(Piece::RootOf),
+        "SDK" => {
+            let name = name()?;
+            let (sdk, search) =
+                name.split_once(':').map_or((&*name, None), |(sdk, search)| (sdk, Some(search.into())));
+            Ok(Piece::RootOf(sdks::named(sdk)?, search))
+        }
         "ROOT" => Ok(Piece::Root),
         "FILE" => Ok(Piece::File),
         "MULTIARCH" => Ok(Piece::Multiarch),

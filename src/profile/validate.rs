@@ -31,7 +31,8 @@ impl Checker<'_> {
         let by_convention = own.conventions.iter().flat_map(|conventions| conventions.endings.values());
         own.options.values().chain(by_convention).try_for_each(|option| self.option(option))?;
         own.rules.iter().try_for_each(|rule| self.rule(rule))?;
-        own.allow.iter().try_for_each(|code| self.code(code))?;
+        own.allow.iter().chain(own.symptoms.keys()).try_for_each(|code| self.code(code))?;
+        own.symptoms.values().try_for_each(|symptom| self.message(&symptom.text))?;
         own.facts.iter().try_for_each(|(name, condition)| self.definition(name, condition))?;
 
         let parts = own.searches.values().flat_map(|search| {
@@ -188,6 +189,9 @@ impl Checker<'_> {
     fn path(&self, template: &PathTemplate) -> Result<()> {
         template.all_pieces().into_iter().try_for_each(|piece| match piece {
             Piece::Place(name) => self.declared("place", name, self.all.places.keys(), template.span.clone()),
+            Piece::RootOf(_, Some(name)) => {
+                self.declared("search", name, self.all.searches.keys(), template.span.clone())
+            }
             _ => Ok(()),
         })
     }

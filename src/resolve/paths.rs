@@ -139,9 +139,10 @@ impl Build<'_> {
                 };
                 self.path_list(name)?.iter().map(|value| from(&via, value)).collect()
             }
-            Piece::RootOf(sdk) => {
+            Piece::RootOf(sdk, search) => {
                 let selections = self.selections(sdk)?;
-                let root = selections.first().and_then(|selection| selection.root.as_ref());
+                let named = selections.iter().filter(|selection| Some(&selection.name) == search.as_ref());
+                let root = named.chain(selections.first()).find_map(|selection| selection.root.as_ref());
                 root.iter().map(|root| from(&format!("the {} root", sdk.title), root.path.as_str())).collect()
             }
             Piece::Either(choices) => {

@@ -42,6 +42,9 @@ impl Build<'_> {
     pub(super) fn sdk_fact(&self, sdk: &'static Sdk, fact: SdkFact) -> Known<Reading> {
         let selections = self.selections(sdk)?;
         let Some((main, others)) = selections.split_first() else { return Ok(Reading::new(None::<bool>)) };
+        if matches!(fact, SdkFact::MissedBy | SdkFact::Conflicts) {
+            self.chosen(&self.profile.content.find[sdk])?;
+        }
         let chosen = main.evidence(sdk);
         let part_version = |hit: &Option<super::paths::Hit>, version: &Option<Version>| match (hit, version) {
             (None, _) => Ok(Reading::new(None::<Version>)),
@@ -121,7 +124,11 @@ impl Build<'_> {
                 changes.into_iter().collect::<Option<Vec<_>>>().filter(|changes| !changes.is_empty())
             {
                 let text = format!("use {} in {}", titled(sdk, install.versions.overall()), install.root);
-                fixes.push(Fix { text, changes, cost: Cost::Nothing });
+                // Losing the SDK altogether would clear a finding too.
+                let steered = self.with_request(self.request.with(&changes)).selections(sdk);
+                if steered.is_ok_and(|selections| selections.iter().all(Selection::is_complete)) {
+                    fixes.push(Fix { text, changes, cost: Cost::Nothing });
+                }
             }
         }
         Ok(fixes)

@@ -12,6 +12,7 @@ use crate::error::Known;
 use crate::profile::{PathTemplate, Search};
 
 pub struct Selection {
+    pub name: String,
     pub search: Search,
     pub root: Option<Hit>,
     pub program: Option<Hit>,
@@ -36,18 +37,27 @@ impl Build<'_> {
     /// One for each search that the build makes. The first is the one that counts.
     pub fn selections(&self, sdk: &'static Sdk) -> Known<Rc<Vec<Selection>>> {
         self.selections.get(sdk, &format!("the search for {}", sdk.title), || {
-            let names = self.chosen(self.profile.content.find.get(sdk).into_iter().flatten())?;
-            names.into_iter().map(|name| self.search(sdk, &self.profile.content.searches[name])).collect()
+            let mut names = Vec::new();
+            for choice in self.profile.content.find.get(sdk).into_iter().flatten() {
+                match self.chosen([choice]) {
+                    // Doubt about a later search matters only to the facts that compare them.
+                    Err(_) if !names.is_empty() => {}
+                    chosen => names.extend(chosen?),
+                }
+            }
+            names.into_iter().map(|name| self.search(sdk, name)).collect()
         })
     }
 
     /// The SDKs that the rules had reason to look for, and that were there.
     pub fn selected(&self) -> Vec<(&'static Sdk, Rc<Vec<Selection>>)> {
+        let is_taken = |selection: &Selection| selection.is_complete() || selection.program.is_some();
         let searched = crate::catalog::sdks::all().filter_map(|sdk| Some((sdk, self.selections.peek(&sdk)?)));
-        searched.filter(|(_, selections)| selections.first().is_some_and(Selection::is_complete)).collect()
+        searched.filter(|(_, selections)| selections.first().is_some_and(is_taken)).collect()
     }
 
-    fn search(&self, sdk: &Sdk, search: &Search) -> Known<Selection> {
+    fn search(&self, sdk: &Sdk, name: &str) -> Known<Selection> {
+        let search = &self.profile.content.searches[name];
         let programs = sdk.program.as_ref().map_or(Ok(Vec::new()), |name| self.program_files(name))?;
         let mut missing = Vec::new();
         let mut find =
@@ -93,7 +103,16 @@ impl Build<'_> {
             library: path(&library),
         };
         let versions = self.versions(sdk, files)?;
-        Ok(Selection { search: search.clone(), root, program, header, library, missing, versions })
+        Ok(Selection {
+            name: name.into(),
+            search: search.clone(),
+            root,
+            program,
+            header,
+            library,
+            missing,
+            versions,
+        })
     }
 
     pub(super) fn missing_packages(&self, sdk: &'static Sdk, selection: &Selection) -> Known<Vec<String>> {

@@ -15,11 +15,11 @@ use self::world::{File, SOURCE, World};
 use crate::cli::input::{Inputs, RequestArguments};
 use crate::finding::Verdict;
 use crate::inventory::Inventory;
-use crate::judge::{first_firing, judge};
+use crate::judge::first_firing;
 use crate::machine::snapshot::Snapshot;
 use crate::machine::{Machine, Oracle};
 use crate::profile::{Rule, Severity, built_in_layers};
-use crate::repair::{recommend, repaired, verdict_with_fixes};
+use crate::repair::{recommend, repaired, trouble, verdict_with_fixes};
 use crate::report::human::{self, Detail};
 use crate::report::{json, scan};
 use crate::request::Change;
@@ -149,11 +149,11 @@ fn a_recommendation_passes_is_minimal_and_is_final() {
             return Some(format!("recommends {changes:?}"));
         }
         let repairs = repairs?;
-        let passes = |repairs: &[_]| judge(&repaired(&build, repairs)).passes(false);
-        let is_minimal =
-            (0..repairs.len()).all(|index| !passes(&[&repairs[..index], &repairs[index + 1..]].concat()));
+        let whole = trouble(&build, &repairs);
+        let without = |index: usize| [&repairs[..index], &repairs[index + 1..]].concat();
+        let is_minimal = (0..repairs.len()).all(|index| trouble(&build, &without(index)) > whole);
         let is_final = recommend(&repaired(&build, &repairs)).is_some_and(|more| more.is_empty());
-        (!passes(&repairs) || !is_minimal || !is_final)
+        (whole.0 > 0 || !is_minimal || !is_final)
             .then(|| format!("{changes:?}: minimal {is_minimal}, final {is_final}"))
     });
 }

@@ -1,1 +1,12 @@
+//! buildprobe against real toolchains. Run it with `tests/lab/run`, which installs them.
+//!
+//! Each test makes the real tools fail in a broken world and pass in its twin, and asserts that
+//! buildprobe says the same.
+#![allow(clippy::disallowed_methods)]
 
+mod cpu;
+mod cuda;
+mod libraries;
+mod rocm;
+mod scan;
+mod world;

@@ -334,3 +334,21 @@ pub fn resolve(name: &str, arguments: Vec<Argument>) -> Result<(Fact, Type), Str
         None => Err(format!("unknown fact `{name}`; {}", suggestion(name, all.0.iter().map(Entry::name)))),
     })
 }
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn the_docs_list_every_fact() {
+        let page = include_str!("../../../docs/conditions.md");
+        let is_listed = |signature: &String| {
+            let example = match signature.split_once('.') {
+                Some(("cc", rest)) => format!("cxx.{rest}"),
+                Some((sdk, rest)) if super::sdks::named(sdk).is_ok() => format!("cuda.{rest}"),
+                _ => signature.clone(),
+            };
+            page.contains(&format!("`{example}`"))
+        };
+        let unlisted: Vec<String> = super::signatures().into_iter().filter(|fact| !is_listed(fact)).collect();
+        assert_eq!(unlisted, [""; 0]);
+    }
+}

@@ -1,0 +1,95 @@
+//! Real cuBLAS and cuBLASLt of two releases, against CMake, GNU ld and the loader.
+
+use camino::Utf8PathBuf;
+
+use crate::world::{World, lab};
+
+const MISMATCH: &str = "cublas-cublaslt-mismatch";
+
+fn library(release: &str, name: &str) -> Utf8PathBuf {
+    lab(&format!("cudatoolkit-{release}/lib/{name}"))
+}
+
+/// conda has no CUDA 11 compiler, so this toolkit has 12.4's, and the libraries of `release`.
+fn pytorch_with_libraries_of(pytorch: &str, release: &str) -> World {
+    let world = World::of("torch-cuda")
+        .with_cmake_of_pytorch(pytorch)
+        .define("USE_CUDA", "ON")
+        .define("USE_CUDNN", "OFF");
+    let mut links = vec![
+        ("bin/nvcc", lab("cuda-12.4/bin/nvcc")),
+        ("include", lab("cuda-12.4/targets/x86_64-linux/include")),
+    ];
+    for link in [
+        "lib64/libcudart.so",
+        "lib64/libcudart.so.11.0",
+        "lib64/libnvToolsExt.so",
+        "lib64/libnvToolsExt.so.1",
+        "lib64/libcublas.so",
+        "lib64/libcublas.so.11",
+        "lib64/libcublasLt.so",
+        "lib64/libcublasLt.so.11",
+    ] {
+        links.push((link, library(release, link.trim_start_matches("lib64/"))));
+    }
+    let toolkit = world.folder_of_links("cuda", &links);
+    world.define("CUDA_TOOLKIT_ROOT_DIR", toolkit).define("CMAKE_CUDA_COMPILER", lab("cuda-12.4/bin/nvcc"))
+}
+
+fn stale_cublaslt(world: &World, release: &str) -> Utf8PathBuf {
+    world.folder_of_links("stale", &[("libcublasLt.so.11", library(release, "libcublasLt.so.11"))])
+}
+
+#[test]
+fn a_conda_environment_in_the_prefix_path_breaks_the_link() {
+    for (toolkit, environment) in [("11.2", "11.0"), ("11.0", "11.2")] {
+        let healthy = pytorch_with_libraries_of("1.13", toolkit);
+        let environment = lab(&format!("cudatoolkit-{environment}"));
+        let broken = healthy.clone().define("CMAKE_PREFIX_PATH", &environment);
+        let (reality, report) = broken.fails_as_predicted(MISMATCH);
+        let undefined = reality.log.matches("undefined reference to").count();
+        assert!(
+            report.0.to_string().contains(&format!("lacks {undefined} symbols")),
+            "ld misses {undefined}"
+        );
+        broken.is_mended_by_recommend();
+        healthy.env("CONDA_PREFIX", environment).env("LIBRARY_PATH", stale_cublaslt(&broken, "11.0")).works();
+    }
+}
+
+#[test]
+fn the_same_environment_is_harmless_when_cublaslt_is_named() {
+    pytorch_with_libraries_of("2.0", "11.2").define("CMAKE_PREFIX_PATH", lab("cudatoolkit-11.0")).works();
+}
+
+#[test]
+fn the_users_own_rpath_comes_first() {
+    let world = pytorch_with_libraries_of("1.13", "11.2");
+    let flag = format!("-Wl,-rpath,{}", stale_cublaslt(&world, "11.0"));
+    world.clone().env("LDFLAGS", &flag).fails_as_predicted(MISMATCH);
+    // gold does not look, and at run time cuBLAS's own RUNPATH finds the right one.
+    world.env("LDFLAGS", format!("-fuse-ld=gold {flag}")).env("LD_BIND_NOW", 1).works();
+}
+
+#[test]
+fn ld_library_path_matters_only_when_it_moves_one_of_the_pair() {
+    // Python binds every symbol on import; a plain program would fail at its first such call.
+    let world = pytorch_with_libraries_of("1.13", "11.2").env("LD_BIND_NOW", 1);
+    world.clone().env("LD_LIBRARY_PATH", lab("cudatoolkit-11.0/lib")).works();
+    let stale = world.clone().env("LD_LIBRARY_PATH", stale_cublaslt(&world, "11.0"));
+    stale.fails(MISMATCH, "undefined symbol: cublasLt");
+    stale.is_mended_by_recommend();
+}
+
+#[test]
+fn a_system_copy_is_hidden_by_the_toolkits() {
+    for (copy, is_hidden) in [("11.0", true), ("11.2", false)] {
+        let world = pytorch_with_libraries_of("1.13", "11.2");
+        let links = ["libnvToolsExt.so", "libnvToolsExt.so.1"].map(|name| (name, library(copy, name)));
+        let system = world.folder_of_links("system", &links);
+        // LIBRARY_PATH makes a system folder without touching /usr.
+        let (reality, report) = world.env("LIBRARY_PATH", &system).env("CMAKE_LIBRARY_PATH", &system).works();
+        assert_eq!(reality.says("may be hidden by files in"), is_hidden, "{}", reality.log);
+        assert_eq!(report.codes("warning").contains(&"library-shadowed"), is_hidden);
+    }
+}

@@ -1,0 +1,10 @@
+cmake_minimum_required(VERSION 3.18)
+project(demo C)
+
+add_executable(demo demo.c)
+foreach(set AVX AVX2 AVXVNNI)
+  if(WITH_${set})
+    string(TOLOWER ${set} name)
+    target_compile_options(demo PRIVATE -m${name})
+  endif()
+endforeach()

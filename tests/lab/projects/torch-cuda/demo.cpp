@@ -1,0 +1,3 @@
+int cublas_major();
+
+int main() { return cublas_major() < 11; }
