@@ -29,6 +29,14 @@ pub enum Basis {
     Assumed,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum SubmoduleState {
+    Empty,
+    Filled,
+    /// Not at the commit that the checkout records.
+    Moved,
+}
+
 impl Checkout {
     pub fn exists(&self) -> Known<bool> {
         Ok(self.has("CMakeLists.txt")? || self.has("setup.py")?)
@@ -40,6 +48,44 @@ impl Checkout {
 
     pub fn first_match(&self, file: &str, pattern: &str) -> Known<Option<Match>> {
         Ok(self.files.matches(&self.root.join(file), pattern)?.into_iter().next())
+    }
+
+    /// The first command of a CMake file that starts with `pattern`, outside every block.
+    pub fn unconditional_match(&self, file: &str, pattern: &str) -> Known<Option<Match>> {
+        let path = self.root.join(file);
+        let blocks =
+            self.files.matches(&path, r"(?mi)^[ \t]*(end)?(?:if|foreach|while|function|macro)\s*\(")?;
+        let is_outside = |found: &Match| {
+            let (ends, starts): (Vec<_>, Vec<_>) = blocks
+                .iter()
+                .filter(|block| block.line < found.line)
+                .partition(|block| !block.groups[0].is_empty());
+            starts.len() == ends.len()
+        };
+        Ok(self.files.matches(&path, &format!(r"(?m)^[ \t]*(?:{pattern})"))?.into_iter().find(is_outside))
+    }
+
+    pub fn submodules(&self, state: SubmoduleState) -> Known<Vec<String>> {
+        let declared =
+            self.files.matches(&self.root.join(".gitmodules"), r"(?m)^\s*path\s*=\s*([^\r\n]*\S)")?;
+        if state == SubmoduleState::Moved {
+            return if declared.is_empty() || !self.has(".git")? {
+                Ok(Vec::new())
+            } else {
+                self.files.moved_submodules(&self.root)
+            };
+        }
+        let mut found = Vec::new();
+        for path in declared.iter().map(|line| &line.groups[0]) {
+            // Git makes the folder of each live submodule; one with none is a stale entry.
+            if self.has(path)?
+                && self.files.names(&self.root.join(path), "[!.]*")?.is_empty()
+                    == (state == SubmoduleState::Empty)
+            {
+                found.push(path.clone());
+            }
+        }
+        Ok(found)
     }
 
     fn passes(&self, test: &FileTest) -> Known<bool> {

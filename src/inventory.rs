@@ -5,7 +5,7 @@ use rayon::prelude::*;
 use crate::catalog::isa::{self, Set};
 use crate::catalog::sdks;
 use crate::error::Known;
-use crate::platform::{Cpu, Os};
+use crate::platform::{Cpu, Gpus, Os};
 use crate::probe::compiler::Failure;
 use crate::probe::{Identity, Language};
 use crate::resolve::installs::Install;
@@ -14,6 +14,7 @@ use crate::resolve::{Build, ChosenCompiler};
 pub struct Inventory {
     pub os: Os,
     pub cpu: Cpu,
+    pub gpus: Gpus,
     pub compilers: Vec<TestedCompiler>,
     pub installs: Vec<Install>,
     /// What could not be learnt.
@@ -41,8 +42,17 @@ impl Inventory {
     pub fn take(build: &Build, run_probes: bool) -> Known<Self> {
         build.warm_up();
         let (os, cpu) = (build.machine.os()?, build.machine.cpu()?);
-        let mut inventory = Self { os, cpu, compilers: Vec::new(), installs: Vec::new(), gaps: Vec::new() };
-        for language in Language::ALL {
+        let gpus = build.machine.gpus();
+        let gaps = Vec::from_iter(gpus.clone().err().map(|unknown| unknown.0));
+        let mut inventory = Self {
+            os,
+            cpu,
+            gpus: gpus.unwrap_or_default(),
+            compilers: Vec::new(),
+            installs: Vec::new(),
+            gaps,
+        };
+        for language in Language::HOST {
             match build.compiler(language).as_deref() {
                 Ok(Some(chosen)) => inventory.compilers.push(inventory.test(build, chosen, run_probes)),
                 Ok(None) => inventory.gaps.push(format!("no {} compiler was found", language.title())),

@@ -93,6 +93,9 @@ fn fixes(build: &Build, spec: &FixSpec) -> Known<Vec<Fix>> {
     if let Some(sdk) = spec.select {
         return build.selecting_fixes(sdk);
     }
+    if spec.select_host_compiler {
+        return build.host_compiler_fixes();
+    }
     let text = spec.text.as_ref().map(|text| build.fill(text)).unwrap_or_default();
     if let Some(need) = &spec.without {
         return Ok(Vec::from_iter(build.switch_off(&build.options_needing(need.get_ref())?, &text)?));

@@ -1,8 +1,10 @@
-//! Operating systems, architectures and CPUs, as plain data.
+//! Operating systems, architectures, CPUs and GPUs, as plain data.
 
 use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
+
+use crate::version::Version;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -74,4 +76,41 @@ pub struct Cpu {
     /// In the CPU, but not enabled by the OS.
     #[serde(default)]
     pub disabled: BTreeSet<String>,
+}
+
+/// What this process may use, within the limits of its container.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Resources {
+    pub cores: u64,
+    pub memory_bytes: u64,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Gpus {
+    pub devices: Vec<Gpu>,
+    pub nvidia_driver: Option<Version>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Gpu {
+    pub name: String,
+    /// As compilers name it: `sm_86`, `gfx90a`.
+    pub target: String,
+}
+
+impl Gpu {
+    /// From `--run-on`.
+    pub fn named(target: &str) -> Option<Self> {
+        let target = target.to_lowercase();
+        let is_amd = target
+            .strip_prefix("gfx")
+            .is_some_and(|rest| rest.len() > 2 && rest.chars().all(|c| c.is_ascii_hexdigit()));
+        Some(Self { name: "--run-on".into(), target })
+            .filter(|gpu| is_amd || gpu.capability().is_some_and(|number| number >= 10))
+    }
+
+    /// 86 for `sm_86`; `None` for AMD's.
+    pub fn capability(&self) -> Option<u32> {
+        self.target.strip_prefix("sm_")?.parse().ok()
+    }
 }

@@ -5,19 +5,25 @@ use std::fmt;
 use camino::Utf8PathBuf;
 use indexmap::IndexMap;
 
-use crate::platform::Cpu;
+use crate::platform::{Cpu, Gpus};
 
 #[derive(Clone, Debug, Default)]
 pub struct Request {
     /// What relative paths start from.
     pub folder: Utf8PathBuf,
     pub defines: IndexMap<String, String>,
+    /// The `TYPE` of those defines that have one.
+    pub types: IndexMap<String, String>,
     /// From the `[set]` tables of profiles.
     pub stored: IndexMap<String, Setting>,
     /// Laid over the machine's environment; `None` unsets.
     pub environment: IndexMap<String, Option<String>>,
     pub driver: Option<String>,
+    pub build_folder: Option<Utf8PathBuf>,
+    pub jobs: Option<u64>,
     pub run_on: Vec<Cpu>,
+    /// One for each machine.
+    pub run_on_gpus: Vec<Gpus>,
     pub allow: Vec<String>,
 }
 
@@ -55,12 +61,15 @@ pub enum Change {
     Define { name: String, value: String },
     Env { name: String, value: String },
     UnsetEnv { name: String },
+    Jobs(u64),
 }
 
 impl Change {
     pub fn name(&self) -> &str {
-        let (Self::Define { name, .. } | Self::Env { name, .. } | Self::UnsetEnv { name }) = self;
-        name
+        match self {
+            Self::Define { name, .. } | Self::Env { name, .. } | Self::UnsetEnv { name } => name,
+            Self::Jobs(_) => "jobs",
+        }
     }
 }
 
@@ -71,6 +80,7 @@ impl Request {
             match change {
                 Change::Define { name, value } => drop(changed.defines.insert(name, value)),
                 Change::Env { name, value } => drop(changed.environment.insert(name, Some(value))),
+                Change::Jobs(count) => changed.jobs = Some(count),
                 Change::UnsetEnv { name } => drop(changed.environment.insert(name, None)),
             }
         }
@@ -78,17 +88,26 @@ impl Request {
     }
 }
 
+#[derive(Clone)]
+pub struct Define {
+    pub name: String,
+    pub kind: Option<String>,
+    pub value: String,
+}
+
 /// `NAME[:TYPE]=VALUE`, as after CMake's `-D`.
-pub fn parse_define(text: &str) -> Result<(String, String), String> {
+pub fn parse_define(text: &str) -> Result<Define, String> {
     let (name, value) = text.split_once('=').ok_or_else(|| format!("it has no value; write -D{text}=ON"))?;
-    let name = name.split(':').next().unwrap_or_default().trim();
+    let (name, kind) =
+        name.split_once(':').map_or((name, None), |(name, kind)| (name, Some(kind.trim().into())));
+    let name = name.trim();
     if name.is_empty() {
         return Err("it has no name; write -DNAME=VALUE".into());
     }
     // CMake drops trailing white space, and then one pair of single quotes.
     let value = value.trim_end_matches([' ', '\t', '\r']);
     let unquoted = value.strip_prefix('\'').and_then(|value| value.strip_suffix('\''));
-    Ok((name.into(), unquoted.unwrap_or(value).into()))
+    Ok(Define { name: name.into(), kind, value: unquoted.unwrap_or(value).into() })
 }
 
 /// CMake's `if(VARIABLE)`: everything but these is true, `none` and `disabled` too.

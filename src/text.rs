@@ -14,7 +14,7 @@ pub fn suggestion<S: AsRef<str>>(given: &str, names: impl IntoIterator<Item = S>
         None => "none is declared".into(),
         Some(name) if likeness(name) >= 0.55 => format!("did you mean `{name}`?"),
         Some(_) if names.len() <= 12 => format!("expected one of: {}", names.join(", ")),
-        Some(name) => format!("the closest is `{name}`"),
+        Some(_) => format!("expected one such as: {}", names[..4].join(", ")),
     }
 }
 
@@ -26,7 +26,9 @@ pub fn printable(text: &str) -> String {
 
 /// "a", "a and b", "a, b and c".
 pub fn listed(items: &[String]) -> String {
+    const MOST: usize = 24;
     match items {
+        _ if items.len() > MOST => format!("{} and {} more", items[..3].join(", "), items.len() - 3),
         [most @ .., last] if !most.is_empty() => format!("{} and {last}", most.join(", ")),
         _ => items.concat(),
     }

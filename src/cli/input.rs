@@ -9,9 +9,9 @@ use crate::error::{Error, Result, Unknown};
 use crate::host::{self, files};
 use crate::machine::snapshot::Snapshot;
 use crate::machine::{EntryKind, Machine};
-use crate::platform::Cpu;
+use crate::platform::{Cpu, Gpu, Gpus};
 use crate::profile::{self, GENERIC, Layer, Profile, is_file_name};
-use crate::request::{Origin, Request, Setting, parse_define};
+use crate::request::{Define, Origin, Request, Setting, parse_define};
 use crate::resolve::Build;
 use crate::survey::ThisMachine;
 use crate::text::{decode, line_at};
@@ -27,7 +27,7 @@ pub struct RequestArguments {
     source: Utf8PathBuf,
     /// Set an option, as with CMake
     #[arg(short = 'D', value_name = "NAME[:TYPE]=VALUE", value_parser = parse_define)]
-    defines: Vec<(String, String)>,
+    defines: Vec<Define>,
     /// The project's profile [default: detected from the source]
     #[arg(long, value_name = "NAME|FILE.toml")]
     profile: Option<String>,
@@ -37,7 +37,13 @@ pub struct RequestArguments {
     /// How the build is started, such as cmake or setup.py [default: the project's own way]
     #[arg(long, value_name = "NAME")]
     driver: Option<String>,
-    /// A CPU that the result must run on, such as x86-64-v2 or haswell [default: the build machine]
+    /// The build folder, whose CMakeCache.txt may override the request
+    #[arg(short = 'B', value_name = "BUILD_DIR")]
+    build_folder: Option<Utf8PathBuf>,
+    /// How many jobs the build will run
+    #[arg(short = 'j', value_name = "JOBS", value_parser = clap::value_parser!(u64).range(1..))]
+    jobs: Option<u64>,
+    /// Where the result must run, such as x86-64-v2, haswell, sm_80 or gfx90a [default: the build machine]
     #[arg(long, value_name = "TARGET|FILE.json")]
     run_on: Vec<String>,
     /// Judge this snapshot from `scan`, not this machine
@@ -109,26 +115,36 @@ pub fn stored_request(profile: &Profile, machine: &Machine) -> Result<Request> {
             request.stored.insert(name.clone(), Setting { value: value.get_ref().for_cmake(), origin });
         }
         if let Some(targets) = &layer.content.run_on {
-            let cpu = |name: &String| {
-                run_target(name, &layer.beside(name), machine)
-                    .map_err(|error| layer.blame(error, targets.span()))
-            };
-            request.run_on = targets.get_ref().0.iter().map(cpu).collect::<Result<_>>()?;
+            let set = set_run_on(&mut request, &targets.get_ref().0, &layer.beside(""), machine);
+            set.map_err(|error| layer.blame(error, targets.span()))?;
         }
     }
     Ok(request)
 }
 
-fn run_target(name: &str, as_file: &Utf8Path, machine: &Machine) -> Result<Cpu> {
-    if is_file_name(name, "json") {
-        let cpu =
-            read_snapshot(as_file)?.cpu().map_err(|unknown| Error::new(format!("{name}: {}", unknown.0)))?;
-        return Ok(Cpu { name: format!("{name}: {}", cpu.name), ..cpu });
+/// Snapshots are named from `folder`.
+fn set_run_on(request: &mut Request, names: &[String], folder: &Utf8Path, machine: &Machine) -> Result<()> {
+    (request.run_on, request.run_on_gpus) = (Vec::new(), Vec::new());
+    for name in names {
+        if is_file_name(name, "json") {
+            let other = read_snapshot(&folder.join(name))?;
+            let cpu = other.cpu().map_err(|unknown| Error::new(format!("{name}: {}", unknown.0)))?;
+            request.run_on.push(Cpu { name: format!("{name}: {}", cpu.name), ..cpu });
+            request.run_on_gpus.extend(other.gpus());
+        } else if name.eq_ignore_ascii_case("native") {
+            request.run_on.push(machine.cpu()?);
+            request.run_on_gpus.extend(machine.gpus());
+        } else if let Some(gpu) = Gpu::named(name) {
+            request.run_on_gpus.push(Gpus { devices: vec![gpu], nvidia_driver: None });
+        } else {
+            let refused = |advice| {
+                Error::new(format!("unknown CPU `{name}`"))
+                    .help(format!("{advice} (a GPU is written like sm_80 or gfx90a)"))
+            };
+            request.run_on.push(cpus::named(name).map_err(refused)?);
+        }
     }
-    if name.eq_ignore_ascii_case("native") {
-        return Ok(machine.cpu()?);
-    }
-    cpus::named(name).map_err(|advice| Error::new(format!("unknown CPU `{name}`")).help(advice))
+    Ok(())
 }
 
 impl RequestArguments {
@@ -151,14 +167,14 @@ impl RequestArguments {
         let profile = load_profile(self.layers(&checkout)?, Some(&checkout))?;
 
         let mut request = Request { folder, ..stored_request(&profile, &machine)? };
-        request.defines.extend(self.defines.iter().cloned());
+        for Define { name, kind, value } in self.defines.iter().cloned() {
+            request.types.extend(kind.map(|kind| (name.clone(), kind)));
+            request.defines.insert(name, value);
+        }
+        (request.build_folder, request.jobs) = (self.build_folder.clone(), self.jobs);
         request.driver = self.driver.clone().or(request.driver);
         if !self.run_on.is_empty() {
-            request.run_on = self
-                .run_on
-                .iter()
-                .map(|name| run_target(name, name.as_str().into(), &machine))
-                .collect::<Result<_>>()?;
+            set_run_on(&mut request, &self.run_on, "".into(), &machine)?;
         }
         for code in &self.allow {
             profile

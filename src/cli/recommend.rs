@@ -12,7 +12,7 @@ use crate::report::flags::{self, FlagsFile, SIGNATURE};
 use crate::report::human::{self, Detail};
 use crate::report::json;
 use crate::resolve::Build;
-use crate::text::printable;
+use crate::text::{counted, printable};
 
 #[derive(Args)]
 pub struct Arguments {
@@ -67,27 +67,32 @@ impl Arguments {
 pub fn run(arguments: &Arguments, detail: Detail) -> Result<bool> {
     arguments.refuse_foreign_file()?;
     let inputs = arguments.request.load()?;
-    let build = inputs.build()?;
+    let mut build = inputs.build()?;
+    let format = arguments.format(&build);
+    if matches!(format, Format::Sh) && build.driver.environment_only {
+        build = build.with_request(build.exported_request());
+    }
     let Some(repairs) = recommend(&build) else {
         output::remark(&human::check(&build, &verdict_with_fixes(&build), Detail::Quiet, false));
         output::remark("\nNo change of options makes this build work, so nothing was written.\n");
         return Ok(false);
     };
     let remaining = verdict_with_fixes(&repaired(&build, &repairs));
-    let FlagsFile { text, mut cautions } = match arguments.format(&build) {
+    let FlagsFile { mut text, mut cautions } = match format {
         Format::Cmake => flags::cmake(&build, &repairs),
         Format::Sh => flags::sh(&build, &repairs),
         Format::Json => FlagsFile { text: json::recommend(&repairs, &remaining), cautions: Vec::new() },
     };
+    if !remaining.unchecked.is_empty() && !matches!(format, Format::Json) {
+        text += &format!("\n# {} could not be checked.\n", counted(remaining.unchecked.len(), "rule"));
+    }
     output::deliver(&text, arguments.output.as_deref())?;
 
     let overridden = repairs.iter().filter(|repair| repair.cost == Cost::Request);
     cautions.extend(
         overridden.map(|repair| format!("{} is not as you asked ({})", repair.change.name(), repair.why)),
     );
-    cautions.extend(
-        remaining.unchecked.iter().map(|rule| format!("{} is unchecked: {}", rule.code, rule.reason)),
-    );
+    human::unchecked(&remaining).for_each(|paragraph| output::remark(&paragraph));
     cautions.iter().for_each(|caution| output::remark(&format!("warning: {}\n", printable(caution))));
     if detail > Detail::Quiet {
         let warnings = remaining.findings.iter().filter(|finding| finding.counts_as(Severity::Warning));

@@ -13,7 +13,7 @@ use serde_json::Value;
 pub use self::question::{Entry, EntryKind, Library, Match, Question};
 use self::snapshot::Record;
 use crate::error::{Known, Unknown};
-use crate::platform::{Cpu, Os};
+use crate::platform::{Cpu, Gpus, Os, Resources};
 use crate::probe::{Identity, Language, Outcome, Trial};
 
 /// Where answers come from: this machine, a snapshot or a test's made-up world.
@@ -46,6 +46,7 @@ impl Machine {
 
     /// Every answer so far, the negative ones too.
     pub fn record(&self) -> Vec<Record> {
+        let _ = self.ask::<Value>(Question::VariableDigests);
         let record = |(question, slot): (&Question, &Arc<OnceLock<Known<Value>>>)| {
             let answer = slot.get()?.clone();
             Some(Record {
@@ -63,6 +64,14 @@ impl Machine {
 
     pub fn cpu(&self) -> Known<Cpu> {
         self.ask(Question::Cpu)
+    }
+
+    pub fn gpus(&self) -> Known<Gpus> {
+        self.ask(Question::Gpus)
+    }
+
+    pub fn resources(&self) -> Known<Resources> {
+        self.ask(Question::Resources)
     }
 
     pub fn variable(&self, name: &str) -> Known<Option<String>> {
@@ -124,6 +133,10 @@ impl Machine {
 
     pub fn tags(&self, checkout: &Utf8Path) -> Known<Vec<String>> {
         self.ask(Question::Tags { checkout: checkout.into() })
+    }
+
+    pub fn moved_submodules(&self, checkout: &Utf8Path) -> Known<Vec<String>> {
+        self.ask(Question::MovedSubmodules { checkout: checkout.into() })
     }
 
     /// The inner error is the compiler's complaint.

@@ -11,9 +11,14 @@ use crate::probe::{Language, Trial};
 pub enum Question {
     Os,
     Cpu,
+    Gpus,
+    Resources,
     Variable {
         name: String,
     },
+    /// A digest of the name of each variable that is set. With it a snapshot can tell that a
+    /// variable which it did not record was unset, and gives away no other.
+    VariableDigests,
     Entry {
         path: Utf8PathBuf,
     },
@@ -42,6 +47,9 @@ pub enum Question {
     },
     /// The git tags of the commit that is checked out.
     Tags {
+        checkout: Utf8PathBuf,
+    },
+    MovedSubmodules {
         checkout: Utf8PathBuf,
     },
     Identity {

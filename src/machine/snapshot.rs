@@ -58,10 +58,25 @@ impl Snapshot {
     }
 }
 
+/// FNV-1a, which snapshots store and so must never change.
+pub fn digest(name: &str) -> u32 {
+    name.to_uppercase()
+        .bytes()
+        .fold(0x811C_9DC5, |hash, byte| (hash ^ u32::from(byte)).wrapping_mul(0x0100_0193))
+}
+
 impl Oracle for Snapshot {
     fn answer(&self, question: &Question) -> Known<Value> {
-        let unrecorded =
-            || Err(Unknown("the snapshot has no answer; give `scan` the same request to record one".into()));
-        self.0.get(question).cloned().unwrap_or_else(unrecorded)
+        match (self.0.get(question), question, self.0.get(&Question::VariableDigests)) {
+            (Some(answer), ..) => answer.clone(),
+            (_, Question::Variable { name }, Some(Ok(Value::Array(set))))
+                if !set.contains(&digest(name).into()) =>
+            {
+                Ok(Value::Null)
+            }
+            _ => {
+                Err(Unknown("the snapshot has no answer; give `scan` the same request to record one".into()))
+            }
+        }
     }
 }

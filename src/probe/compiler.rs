@@ -38,47 +38,30 @@ pub struct Flag {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Role {
     Compile,
+    /// For compiling too, from `CMAKE_<LANG>_FLAGS_<CONFIG>`.
+    BuildType,
     Link,
 }
 
 impl Flag {
     pub fn split(text: &str, role: Role) -> Vec<Self> {
-        const TAKE_A_WORD: [&str; 21] = [
-            "-B",
-            "-D",
-            "-F",
-            "-I",
-            "-L",
-            "-U",
-            "-Xassembler",
-            "-Xclang",
-            "-Xlinker",
-            "-Xpreprocessor",
-            "-arch",
-            "-framework",
-            "-idirafter",
-            "-imacros",
-            "-include",
-            "-iquote",
-            "-isysroot",
-            "-isystem",
-            "-mllvm",
-            "-target",
-            "--param",
-        ];
+        const TAKE_A_WORD: &str = "-B -D -F -I -L -U -Xassembler -Xclang -Xlinker -Xpreprocessor -arch -framework \
+            -idirafter -imacros -include -iquote -isysroot -isystem -mllvm -target --param --sysroot \
+            -Xcompiler -Xptxas -Xcudafe -Xfatbin -ccbin -gencode -t --compiler-options --generate-code --threads";
         let mut words = split_words(text).into_iter();
         let mut flags = Vec::new();
         while let Some(word) = words.next() {
-            let argument =
-                if TAKE_A_WORD.contains(&word.as_str()) || word == "--sysroot" { words.next() } else { None };
+            let argument = if TAKE_A_WORD.split(' ').any(|flag| flag == word) { words.next() } else { None };
             flags.push(Self { words: [word].into_iter().chain(argument).collect(), role });
         }
         flags
     }
 
-    /// `-B` chooses the assembler; it is that assembler which is at fault.
+    /// These choose the assembler or the host compiler, or let one pass; it is the tool that is at fault.
     fn chooses_tools(&self) -> bool {
-        self.words[0].starts_with("-B")
+        ["-B", "-ccbin", "-allow-unsupported", "--allow-unsupported"]
+            .iter()
+            .any(|start| self.words[0].starts_with(start))
     }
 }
 
@@ -106,6 +89,13 @@ pub struct Failure {
     pub complaint: String,
 }
 
+impl Failure {
+    /// The user's flags that are to blame.
+    pub fn flags(&self) -> &[Flag] {
+        if let Culprit::Flags(flags) = &self.culprit { flags } else { &[] }
+    }
+}
+
 #[derive(Clone, Debug)]
 pub struct Compiler {
     pub language: Language,
@@ -123,7 +113,7 @@ struct Test<'a> {
 
 impl Compiler {
     fn command_with(&self, flags: &[Flag], links: bool) -> Vec<String> {
-        let flags = flags.iter().filter(|flag| links || flag.role == Role::Compile);
+        let flags = flags.iter().filter(|flag| links || flag.role != Role::Link);
         self.command.iter().chain(flags.flat_map(|flag| &flag.words)).cloned().collect()
     }
 
@@ -142,6 +132,11 @@ impl Compiler {
     pub fn builds(&self, machine: &Machine, text: &str, own_flags: &[String]) -> Known<Option<Failure>> {
         let program = Program::Text(text.into());
         self.diagnose(machine, &Test { program, own_flags, goal: Goal::Executable, is_flag_test: false })
+    }
+
+    pub fn compiles(&self, machine: &Machine, text: &str, own_flags: &[String]) -> Known<Option<Failure>> {
+        let program = Program::Text(text.into());
+        self.diagnose(machine, &Test { program, own_flags, goal: Goal::Object, is_flag_test: false })
     }
 
     pub fn works(&self, machine: &Machine) -> Known<Option<Failure>> {
@@ -203,8 +198,8 @@ impl Compiler {
 
         if let Some(complaint) = self.complaint(machine, test, &harmless)? {
             let to_assembly = Test { program: test.program.clone(), goal: Goal::Assembly, ..*test };
-            let assembler =
-                test.goal == Goal::Object && self.complaint(machine, &to_assembly, &harmless)?.is_none();
+            let assembler = matches!(test.program, Program::Probe(_))
+                && self.complaint(machine, &to_assembly, &harmless)?.is_none();
             return Ok(Some(Failure {
                 culprit: if assembler { Culprit::Assembler } else { Culprit::Compiler },
                 complaint,

@@ -4,11 +4,15 @@ pub mod compiler;
 pub mod runner;
 
 use std::collections::BTreeSet;
+use std::sync::LazyLock;
 
+use regex::Regex;
 use serde::{Deserialize, Serialize};
 
 use crate::platform::{Arch, Os};
 use crate::version::Version;
+
+const MAX_COMPLAINT: usize = 200;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub enum Language {
@@ -16,18 +20,23 @@ pub enum Language {
     C,
     #[serde(rename = "c++")]
     Cxx,
+    #[serde(rename = "cuda")]
+    Cuda,
+    #[serde(rename = "hip")]
+    Hip,
 }
 
 impl Language {
-    pub const ALL: [Self; 2] = [Self::C, Self::Cxx];
+    pub const HOST: [Self; 2] = [Self::C, Self::Cxx];
+    pub const GPU: [Self; 2] = [Self::Cuda, Self::Hip];
 
     pub fn title(self) -> &'static str {
-        ["C", "C++"][self as usize]
+        ["C", "C++", "CUDA", "HIP"][self as usize]
     }
 
     /// As in facts and in the JSON key `selected`.
     pub fn key(self) -> &'static str {
-        ["cc", "cxx"][self as usize]
+        ["cc", "cxx", "nvcc", "hipcc"][self as usize]
     }
 }
 
@@ -94,19 +103,19 @@ pub struct Outcome {
 
 /// The line of a tool's output that best says why it failed.
 pub fn complaint(output: &str) -> String {
+    static ERROR: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"(?i)\b(error|fatal)\s*:").expect("it is fixed"));
     let mut lines = output.lines().map(str::trim).filter(|line| !line.is_empty());
     // The driver's closing line only says that the linker failed.
     let is_error = |line: &&str| {
-        line.to_lowercase().contains("error")
-            && !line.starts_with("collect2")
-            && !line.contains("linker command failed")
+        ERROR.is_match(line) && !line.starts_with("collect2") && !line.contains("linker command failed")
     };
-    lines
+    let line = lines
         .clone()
         .find(is_error)
-        .or(lines.next())
-        .unwrap_or("it failed without a message")
-        .chars()
-        .take(300)
-        .collect()
+        .or(lines.find(|line| !line.contains("warning")))
+        .unwrap_or("it failed without a message");
+    // The start of a long line is a path.
+    let start = ERROR.find(line).filter(|_| line.len() > MAX_COMPLAINT).map_or(0, |error| error.start());
+    line[start..].chars().take(MAX_COMPLAINT).collect()
 }

@@ -12,6 +12,9 @@ use crate::host::process;
 use crate::platform::{Arch, Os};
 use crate::version::Version;
 
+/// The first error may follow many lines of "included from".
+const MAX_OUTPUT: usize = 8000;
+
 pub fn attempt(trial: &Trial, limit: Duration) -> Known<Outcome> {
     let text = match &trial.program {
         Program::Probe(name) => isa::named(name).map_err(Unknown)?.program(),
@@ -34,7 +37,7 @@ pub fn attempt(trial: &Trial, limit: Duration) -> Known<Outcome> {
         }
         outcome = bench.run(&[bench.scratch.path("probe.exe").into()], &[])?;
     }
-    outcome.output = outcome.output.chars().take(4000).collect();
+    outcome.output = outcome.output.chars().take(MAX_OUTPUT).collect();
     Ok(outcome)
 }
 
@@ -84,7 +87,7 @@ struct Bench {
 
 impl Bench {
     fn with_source(language: Language, text: &str, limit: Duration) -> Known<(Self, &'static str)> {
-        let name = if language == Language::C { "probe.c" } else { "probe.cpp" };
+        let name = ["probe.c", "probe.cpp", "probe.cu", "probe.hip"][language as usize];
         let scratch = Scratch::new().map_err(no_scratch)?;
         scratch.write(name, text).map_err(no_scratch)?;
         Ok((Self { scratch, limit }, name))

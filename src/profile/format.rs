@@ -43,6 +43,8 @@ pub struct Content {
     pub find: IndexMap<&'static Sdk, Vec<Spanned<Choice>>>,
     pub packages: IndexMap<&'static Sdk, Vec<Spanned<Choice>>>,
     pub links: Option<Vec<Spanned<Choice>>>,
+    pub gigabytes_per_job: Cases,
+    pub gpu: IndexMap<Language, GpuSpec>,
     pub rules: Vec<Rule>,
     pub symptoms: IndexMap<Name, Symptom>,
 }
@@ -109,6 +111,11 @@ pub struct Driver {
     /// It has no `-D`.
     #[serde(default)]
     pub environment_only: bool,
+    /// Environment variables that set the number of jobs.
+    #[serde(default)]
+    pub jobs: Vec<String>,
+    /// Where it builds. It does not configure that folder a second time.
+    pub build_folder: Option<String>,
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -116,6 +123,8 @@ pub struct Driver {
 pub struct OptionSpec {
     #[serde(rename = "type")]
     pub kind: OptionKind,
+    /// Its name in the list of what the build will contain.
+    pub feature: Option<String>,
     pub releases: Range,
     pub renamed_to: Option<String>,
     pub default: Cases,
@@ -167,6 +176,8 @@ pub struct Conventions {
 pub struct Bound {
     /// A release, and the bound from that release on; "none" lifts it.
     pub since: IndexMap<Version, Limit>,
+    /// The keys are this SDK's versions, not the project's releases.
+    pub by: Option<&'static Sdk>,
     pub source: Option<String>,
 }
 
@@ -195,6 +206,47 @@ pub struct Search {
     pub packages: Vec<PathTemplate>,
     #[serde(default)]
     pub pin: Pin,
+}
+
+/// How a project compiles CUDA or HIP.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+pub struct GpuSpec {
+    /// For HIP; nvcc comes from the searches for CUDA.
+    pub compiler: Vec<PathTemplate>,
+    pub standard: Cases,
+    /// Unless the user names one, nvcc's host compiler is the C compiler.
+    pub host_is_cc: Option<Condition>,
+    /// Where to look for another host compiler.
+    pub hosts: Vec<PathTemplate>,
+    pub targets: Vec<TargetList>,
+}
+
+/// One way of listing GPU architectures.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct TargetList {
+    pub when: Option<Condition>,
+    pub options: Vec<String>,
+    pub env: Vec<String>,
+    /// Whole values that mean this machine's GPUs; "" stands for unset.
+    pub detects: Vec<String>,
+    /// Whole values that leave the choice to the project or the compiler.
+    pub presets: Vec<String>,
+    pub separators: String,
+    /// A regular expression with the groups `gfx`, or `major`, `minor`, `suffix`, `ptx`, `real` and `virtual`.
+    pub item: Cases,
+    /// What stands between major and minor.
+    pub point: String,
+    pub names: IndexMap<String, TargetName>,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct TargetName {
+    #[serde(default)]
+    pub releases: Range,
+    pub items: Vec<String>,
 }
 
 /// The settings that steer a search to one install.
@@ -296,6 +348,8 @@ pub struct FixSpec {
     pub unset_env: Vec<String>,
     /// Steer the search to each other install of this SDK.
     pub select: Option<&'static Sdk>,
+    /// Give nvcc each installed host compiler that it works with.
+    pub select_host_compiler: bool,
     /// Switch off the options that need this.
     pub without: Option<Name>,
 }

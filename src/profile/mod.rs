@@ -66,11 +66,17 @@ impl Content {
         fn replace<T>(earlier: &mut Option<T>, later: Option<T>) {
             *earlier = later.or(earlier.take());
         }
+        fn replace_list<T>(earlier: &mut Vec<T>, later: Vec<T>) {
+            if !later.is_empty() {
+                *earlier = later;
+            }
+        }
         replace(&mut self.project_version, later.project_version);
         replace(&mut self.driver, later.driver);
         replace(&mut self.project, later.project);
         replace(&mut self.conventions, later.conventions);
         replace(&mut self.links, later.links);
+        replace_list(&mut self.gigabytes_per_job.0, later.gigabytes_per_job.0);
         self.allow.extend(later.allow);
         self.languages.extend(later.languages);
         self.options.extend(later.options);
@@ -81,6 +87,14 @@ impl Content {
         self.searches.extend(later.searches);
         self.find.extend(later.find);
         self.packages.extend(later.packages);
+        for (language, later) in later.gpu {
+            let earlier = self.gpu.entry(language).or_default();
+            replace_list(&mut earlier.compiler, later.compiler);
+            replace_list(&mut earlier.standard.0, later.standard.0);
+            replace(&mut earlier.host_is_cc, later.host_is_cc);
+            replace_list(&mut earlier.hosts, later.hosts);
+            replace_list(&mut earlier.targets, later.targets);
+        }
         self.drivers.splice(..0, later.drivers);
         self.rules.retain(|rule| later.rules.iter().all(|replacement| replacement.code != rule.code));
         self.rules.extend(later.rules);

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::condition::fact::{self, Fact};
 use super::condition::{Condition, Expr, Message};
-use super::{Content, Layer, Name, OptionSpec, PathTemplate, Piece, Profile, Rule};
+use super::{Content, GpuSpec, Layer, Name, OptionSpec, PathTemplate, Piece, Profile, Rule};
 use crate::catalog::sdks;
 use crate::error::{Error, Result};
 use crate::text::suggestion;
@@ -24,12 +24,14 @@ impl Checker<'_> {
         let own = &self.layer.content;
         let choices = own.find.values().chain(own.packages.values()).chain(&own.links).flatten();
         let conditions = (own.languages.values().chain(own.facts.values()))
+            .chain(own.gigabytes_per_job.0.iter().flat_map(|case| &case.when))
             .chain(own.drivers.iter().flat_map(|driver| &driver.when))
             .chain(choices.flat_map(|choice| &choice.get_ref().when));
         conditions.into_iter().try_for_each(|condition| self.condition(condition))?;
 
         let by_convention = own.conventions.iter().flat_map(|conventions| conventions.endings.values());
         own.options.values().chain(by_convention).try_for_each(|option| self.option(option))?;
+        own.gpu.values().try_for_each(|spec| self.gpu(spec))?;
         own.rules.iter().try_for_each(|rule| self.rule(rule))?;
         own.allow.iter().chain(own.symptoms.keys()).try_for_each(|code| self.code(code))?;
         own.symptoms.values().try_for_each(|symptom| self.message(&symptom.text))?;
@@ -90,6 +92,14 @@ impl Checker<'_> {
             .chain(&option.kept_if)
             .try_for_each(|condition| self.condition(condition))?;
         option.needs.iter().try_for_each(|need| self.need(need.get_ref(), need.span()))
+    }
+
+    fn gpu(&self, spec: &GpuSpec) -> Result<()> {
+        let cases = spec.standard.0.iter().chain(spec.targets.iter().flat_map(|list| &list.item.0));
+        let conditions =
+            cases.flat_map(|case| &case.when).chain(spec.targets.iter().flat_map(|list| &list.when));
+        conditions.chain(&spec.host_is_cc).try_for_each(|condition| self.condition(condition))?;
+        spec.compiler.iter().chain(&spec.hosts).try_for_each(|template| self.path(template))
     }
 
     fn rule(&self, rule: &Rule) -> Result<()> {
@@ -177,7 +187,7 @@ impl Checker<'_> {
                 Fact::Bound(name) => self.declared("bound", name, self.all.bounds.keys(), span),
                 Fact::Trial(name) => self.declared("trial", name, self.all.trials.keys(), span),
                 Fact::Wanted(name) | Fact::Asked(name) => self.need(name, span),
-                Fact::Sdk(sdk, _) if !self.all.find.contains_key(sdk) => {
+                Fact::Sdk(sdk, _) | Fact::Ignored(sdk, _) if !self.all.find.contains_key(sdk) => {
                     let advice = format!("extend a profile that has one, or add `{}` under [find]", sdk.kind);
                     self.refuse(format!("this profile has no search for {}", sdk.title), advice, span)
                 }

@@ -37,12 +37,24 @@ fn lines(build: &Build, repairs: &[Repair]) -> Vec<(String, Line)> {
             ));
         }
     }
+    let exported = build
+        .request
+        .environment
+        .iter()
+        .filter(|(name, _)| repairs.iter().all(|repair| repair.change.name() != *name));
+    lines.extend(exported.map(|(name, value)| {
+        ("as you asked".into(), Line::Environment { name: name.clone(), value: value.clone() })
+    }));
     for repair in repairs {
         let line = match repair.change.clone() {
             Change::Define { name, value } => Line::Option { name, value },
             Change::Env { name, value } if build.is_forwarded(&name) => Line::Option { name, value },
             Change::Env { name, value } => Line::Environment { name, value: Some(value) },
             Change::UnsetEnv { name } => Line::Environment { name, value: None },
+            Change::Jobs(count) => Line::Environment {
+                name: "CMAKE_BUILD_PARALLEL_LEVEL".into(),
+                value: Some(count.to_string()),
+            },
         };
         let loudly = if repair.cost == Cost::Request { "NOT AS YOU ASKED. " } else { "" };
         lines.push((format!("{loudly}{}", repair.why), line));
@@ -78,7 +90,16 @@ pub fn cmake(build: &Build, repairs: &[Repair]) -> FlagsFile {
     let statement = |(why, line)| {
         let statement = match line {
             Line::Option { name, value } => {
-                let kind = if is_switch(&value) { "BOOL" } else { "STRING" };
+                // Left without a type, as by `-D`, a relative path is made absolute when the project declares it.
+                let guessed = if is_switch(&value) {
+                    "BOOL"
+                } else if value.starts_with(['/', '-']) {
+                    "STRING"
+                } else {
+                    "UNINITIALIZED"
+                };
+                let given = build.request.types.get(&name).filter(|kind| is_plain_name(kind));
+                let kind = given.map_or(guessed, String::as_str);
                 let name = if is_plain_name(&name) { name } else { cmake_word(&name) };
                 format!("set({name} {} CACHE {kind} \"\" FORCE)", cmake_word(&value))
             }
@@ -104,6 +125,11 @@ pub fn sh(build: &Build, repairs: &[Repair]) -> FlagsFile {
     let mut arguments = Vec::new();
     let statement = |(why, line)| {
         let statement = match line {
+            Line::Option { name, .. } | Line::Environment { name, .. }
+                if build.driver.environment_only && !is_plain_name(&name) =>
+            {
+                format!("# {} cannot be exported", printable(&name))
+            }
             Line::Option { name, value } if !build.is_forwarded(&name) || !is_plain_name(&name) => {
                 let reset = if arguments.is_empty() { "" } else { "\"$@\" " };
                 let statement = format!("set -- {reset}{}", shell_word(&format!("-D{name}={value}")));
@@ -118,12 +144,9 @@ pub fn sh(build: &Build, repairs: &[Repair]) -> FlagsFile {
         (why, statement)
     };
     let body = lines(build, repairs).into_iter().map(statement).collect();
-    let lost = (build.driver.environment_only && !arguments.is_empty()).then(|| {
-        format!(
-            "{} does not read {} from the environment; the file leaves it in \"$@\"",
-            build.driver_name,
-            arguments.join(", ")
-        )
+    let unread = build.request.environment.keys().join(", ");
+    let lost = (!unread.is_empty()).then(|| {
+        format!("{} has no -D, so the file exports {unread}, which may not reach CMake", build.driver_name)
     });
     let usage = if arguments.is_empty() {
         ". ./THIS_FILE, then build"

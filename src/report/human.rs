@@ -24,6 +24,15 @@ pub fn check(build: &Build, verdict: &Verdict, detail: Detail, strict: bool) -> 
         sections.push(heading(build));
     }
     if detail == Detail::Verbose {
+        let losers =
+            build.selected().into_iter().flat_map(|(sdk, _)| build.passed_over(sdk).unwrap_or_default());
+        let losers =
+            table(losers.map(|lost| {
+                [lost.sdk.title.clone(), lost.versions.overall().iter().join(""), lost.root.into()]
+            }));
+        sections.extend(
+            (!losers.is_empty()).then(|| format!("{BOLD}installed, but not taken{BOLD:#}\n{losers}")),
+        );
         let options = build
             .final_options()
             .into_iter()
@@ -38,24 +47,21 @@ pub fn check(build: &Build, verdict: &Verdict, detail: Detail, strict: bool) -> 
         |finding: &&Finding| detail > Detail::Quiet || finding.severity != Severity::Note && !finding.allowed;
     sections.extend(verdict.findings.iter().filter(matters).map(finding));
     if detail > Detail::Quiet || strict {
-        let by_reason = verdict
-            .unchecked
-            .iter()
-            .into_group_map_by(|rule| &rule.reason)
-            .into_iter()
-            .sorted_by_key(|(reason, _)| *reason);
-        sections.extend(by_reason.map(|(reason, rules)| {
-            format!(
-                "{BOLD}unchecked{BOLD:#}: {}\n  {}\n",
-                rules.iter().map(|rule| &rule.code).join(", "),
-                printable(reason)
-            )
-        }));
+        sections.extend(unchecked(verdict));
     }
     if detail > Detail::Quiet {
         sections.push(summary(verdict, strict));
     }
     sections.join("\n")
+}
+
+/// One paragraph for each reason.
+pub fn unchecked(verdict: &Verdict) -> impl Iterator<Item = String> {
+    let by_reason = verdict.unchecked.iter().into_group_map_by(|rule| &rule.reason).into_iter();
+    by_reason.sorted_by_key(|(reason, _)| *reason).map(|(reason, rules)| {
+        let codes = rules.iter().map(|rule| &rule.code).join(", ");
+        format!("{BOLD}unchecked{BOLD:#}: {codes}\n  {}\n", printable(reason))
+    })
 }
 
 pub fn subject(build: &Build) -> String {
@@ -76,7 +82,8 @@ pub fn subject(build: &Build) -> String {
 
 fn heading(build: &Build) -> String {
     let mut rows = Vec::new();
-    for language in Language::ALL.into_iter().filter(|language| build.needs_language(*language) == Ok(true)) {
+    for language in Language::HOST.into_iter().filter(|language| build.needs_language(*language) == Ok(true))
+    {
         if let Ok(Some(chosen)) = build.compiler(language).as_deref() {
             let identity = chosen.compiler.identity(build.machine).ok();
             let release = identity
@@ -97,7 +104,15 @@ fn heading(build: &Build) -> String {
                 .map(|root| [sdk.title.clone(), version, format!("{}, {}", root.path, root.why())]),
         );
     }
-    format!("{BOLD}{}{BOLD:#}\n{}", printable(&subject(build)), table(rows))
+    let features = build.features();
+    let contents = [("with", true), ("without", false)].map(|(label, is_built)| {
+        [
+            label.into(),
+            features.iter().filter(|feature| feature.1 == is_built).map(|feature| &feature.0).join(", "),
+        ]
+    });
+    let contents = table(contents.into_iter().filter(|[_, names]| !names.is_empty()));
+    format!("{BOLD}{}{BOLD:#}\n{}{contents}", printable(&subject(build)), table(rows))
 }
 
 pub fn finding(finding: &Finding) -> String {
@@ -128,6 +143,7 @@ fn fix_lines(fix: &Fix) -> Vec<String> {
     let paste = |change: &Change| match change {
         Change::Define { name, value } => format!("-D{name}={}", shell_word(value)),
         Change::Env { name, value } => format!("export {name}={}", shell_word(value)),
+        Change::Jobs(count) => format!("-j {count}"),
         Change::UnsetEnv { name } => format!("unset {name}"),
     };
     let (defines, commands): (Vec<_>, Vec<_>) =

@@ -38,14 +38,20 @@ pub fn check(build: &Build, verdict: &Verdict, strict: bool) -> String {
         },
         "options": Map::from_iter(options),
         "selected": selected,
+        "features": Map::from_iter(build.features().into_iter().map(|(name, is_built)| (name, is_built.into()))),
         "findings": each(&verdict.findings, finding),
-        "unchecked": each(&verdict.unchecked, |rule| json!({ "code": rule.code, "reason": rule.reason })),
+        "unchecked": unchecked(verdict),
     }))
+}
+
+fn unchecked(verdict: &Verdict) -> Value {
+    each(&verdict.unchecked, |rule| json!({ "code": rule.code, "reason": rule.reason }))
 }
 
 fn selected(build: &Build) -> Map<String, Value> {
     let mut selected = Map::new();
-    for language in Language::ALL.into_iter().filter(|language| build.needs_language(*language) == Ok(true)) {
+    for language in Language::HOST.into_iter().filter(|language| build.needs_language(*language) == Ok(true))
+    {
         if let Ok(Some(chosen)) = build.compiler(language).as_deref() {
             let identity = chosen.compiler.identity(build.machine).ok();
             let entry = json!({
@@ -65,6 +71,7 @@ fn selected(build: &Build) -> Map<String, Value> {
         let entry = json!({
             "version": selections[0].versions.overall(),
             "root": root(&selections[0]),
+            "passed_over": each(build.passed_over(sdk).unwrap_or_default(), |lost| json!({ "version": lost.versions.overall(), "root": lost.root })),
             "program": selections[0].program.as_ref().map(|hit| &hit.path),
             "header": selections[0].header.as_ref().map(|hit| &hit.path),
             "library": selections[0].library.as_ref().map(|hit| &hit.path),
@@ -92,9 +99,10 @@ fn finding(finding: &Finding) -> Value {
 
 fn change(change: &Change, why: &str) -> Value {
     let (kind, value) = match change {
-        Change::Define { value, .. } => ("define", Some(value)),
-        Change::Env { value, .. } => ("env", Some(value)),
+        Change::Define { value, .. } => ("define", Some(value.clone())),
+        Change::Env { value, .. } => ("env", Some(value.clone())),
         Change::UnsetEnv { .. } => ("unset-env", None),
+        Change::Jobs(count) => ("jobs", Some(count.to_string())),
     };
     json!({ "kind": kind, "name": change.name(), "value": value, "why": why })
 }
@@ -105,6 +113,7 @@ pub fn recommend(repairs: &[Repair], remaining: &Verdict) -> String {
         "kind": "recommend",
         "changes": each(repairs, |repair| change(&repair.change, &repair.why)),
         "findings": each(&remaining.findings, finding),
+        "unchecked": unchecked(remaining),
     }))
 }
 
@@ -115,6 +124,8 @@ pub fn scan(inventory: &Inventory, answers: &[Record]) -> String {
         "kind": "scan",
         "os": inventory.os,
         "cpu": { "name": cpu.name, "arch": cpu.arch, "level": cpus::level(cpu), "features": cpu.features, "disabled": cpu.disabled },
+        "gpus": each(&inventory.gpus.devices, |gpu| json!({ "name": gpu.name, "target": gpu.target })),
+        "nvidia_driver": inventory.gpus.nvidia_driver,
         "compilers": each(&inventory.compilers, compiler),
         "installs": each(&inventory.installs, install),
         "gaps": inventory.gaps,

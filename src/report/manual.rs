@@ -40,6 +40,8 @@ pub fn rule(code: &str, variants: &[(&Layer, &Rule)]) -> String {
         rows.extend(rule.fixes.iter().map(|fix| {
             let settings = fix.set.iter().map(|(name, value)| format!("{name}={}", value.for_cmake()));
             let selection = fix.select.map(|sdk| format!("select another installed {}", sdk.title));
+            let selection =
+                selection.or(fix.select_host_compiler.then(|| "select another host compiler".into()));
             ("fix", settings.chain(selection).chain(fix.text.iter().map(|text| text.text.clone())).join(": "))
         }));
         rows.extend(

@@ -14,6 +14,11 @@ pub fn scan(inventory: &Inventory) -> String {
     let level = cpus::level(cpu).unwrap_or(cpu.arch.name());
     let mut text =
         format!("{BOLD}CPU{BOLD:#}\n  {}, {level}, {}\n", printable(&cpu.name), inventory.os.name());
+    let gpus = inventory.gpus.devices.iter().map(|gpu| [gpu.target.clone(), gpu.name.clone()]);
+    let gpus = table(
+        gpus.chain(inventory.gpus.nvidia_driver.iter().map(|version| ["driver".into(), version.to_string()])),
+    );
+    text += &format!("\n{BOLD}GPUs{BOLD:#}\n{}", if gpus.is_empty() { "  none found\n" } else { &gpus });
     text += &format!("\n{BOLD}Compilers{BOLD:#}\n{}", table(inventory.compilers.iter().map(compiler)));
     if cpu.arch.is_x86() || inventory.compilers.iter().any(|compiler| !compiler.probes.is_empty()) {
         text += &format!("\n{BOLD}Instruction sets{BOLD:#}\n{}", instruction_sets(inventory));
@@ -63,7 +68,7 @@ fn instruction_sets(inventory: &Inventory) -> String {
         Err(_) => "unknown".into(),
     };
     let rows = isa::all().iter().map(|set| {
-        let [c, cxx] = crate::probe::Language::ALL.map(|language| {
+        let [c, cxx] = crate::probe::Language::HOST.map(|language| {
             let compiler = inventory.compilers.iter().find(|compiler| compiler.language == language)?;
             compiler.probes.iter().find(|result| result.set.name == set.name)
         });

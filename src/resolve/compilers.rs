@@ -1,4 +1,4 @@
-//! Which C and C++ compilers the build will use, and with which of the user's flags.
+//! Which C and C++ compilers the build will use.
 
 use std::rc::Rc;
 
@@ -6,27 +6,17 @@ use itertools::Itertools;
 use rayon::prelude::*;
 
 use super::{Build, Reading};
-use crate::error::Known;
-use crate::finding::{Cost, Evidence, Fix};
+use crate::error::{Known, Unknown};
+use crate::finding::{Cost, Evidence};
 use crate::platform::{Arch, Os};
-use crate::probe::compiler::{Compiler, Culprit, Failure, Flag, Role, split_words};
+use crate::probe::compiler::{Compiler, Culprit, Failure, Flag, split_words};
 use crate::probe::{Identity, Language};
-use crate::profile::Literal;
 use crate::profile::condition::fact::CompilerFact;
-use crate::request::{Change, Origin, Setting};
+use crate::request::{Origin, Setting};
 
 /// CMake's variable, and the environment variable that it starts from.
-type Names = (&'static str, &'static str);
-
-fn compiler_names(language: Language) -> Names {
+fn compiler_names(language: Language) -> (&'static str, &'static str) {
     [("CMAKE_C_COMPILER", "CC"), ("CMAKE_CXX_COMPILER", "CXX")][language as usize]
-}
-
-fn flag_names(language: Language, role: Role) -> Names {
-    match role {
-        Role::Compile => [("CMAKE_C_FLAGS", "CFLAGS"), ("CMAKE_CXX_FLAGS", "CXXFLAGS")][language as usize],
-        Role::Link => ("CMAKE_EXE_LINKER_FLAGS", "LDFLAGS"),
-    }
 }
 
 pub struct ChosenCompiler {
@@ -49,14 +39,6 @@ impl Build<'_> {
         self.profile.content.languages.get(&language).map_or(Ok(true), |condition| self.holds(condition))
     }
 
-    pub(super) fn flags(&self, language: Language, role: Role) -> Known<Vec<Flag>> {
-        let (variable, environment) = flag_names(language, role);
-        Ok(self
-            .requested_or(variable, environment)?
-            .map(|flags| Flag::split(&flags.value, role))
-            .unwrap_or_default())
-    }
-
     fn named_compiler(&self, language: Language) -> Known<Option<Setting>> {
         let (variable, environment) = compiler_names(language);
         Ok(self.requested_or(variable, environment)?.filter(|setting| !setting.value.trim().is_empty()))
@@ -64,6 +46,17 @@ impl Build<'_> {
 
     fn locate(&self, language: Language) -> Known<Option<ChosenCompiler>> {
         let (variable, _) = compiler_names(language);
+        if let Some(file) = self.requested_or("CMAKE_TOOLCHAIN_FILE", "CMAKE_TOOLCHAIN_FILE")?
+            && self
+                .checkout
+                .first_match(&file.value, r"(?i:set)\s*\(\s*CMAKE_(C_COMPILER|CXX_COMPILER|SYSTEM_NAME)\s")?
+                .is_some()
+        {
+            return Err(Unknown(format!(
+                "the toolchain file {} chooses the compiler, and is not followed",
+                file.value
+            )));
+        }
         let (command, why) = match self.named_compiler(language)? {
             None => {
                 let names = [["cc", "gcc", "cl", "icx", "clang"], ["c++", "g++", "cl", "icpx", "clang++"]]
@@ -96,7 +89,7 @@ impl Build<'_> {
         // After a launcher such as ccache, the compiler is the last word before the flags.
         let last = command.iter().take_while(|word| !word.starts_with('-')).last().unwrap_or(&command[0]);
         let path = self.which(&[last])?.map_or(last.clone(), Into::into);
-        let flags = [self.flags(language, Role::Compile)?, self.flags(language, Role::Link)?].concat();
+        let flags = self.flags(language)?;
         Ok(Some(ChosenCompiler { compiler: Compiler { language, command, flags }, path, why, failure: None }))
     }
 
@@ -113,7 +106,7 @@ impl Build<'_> {
 
     /// Asks side by side what nearly every rule will need.
     pub fn warm_up(&self) {
-        let needed = Language::ALL.into_iter().filter(|language| self.needs_language(*language) == Ok(true));
+        let needed = Language::HOST.into_iter().filter(|language| self.needs_language(*language) == Ok(true));
         let compilers = needed.filter_map(|language| self.locate(language).ok()?).collect_vec();
         let machine = self.machine;
         compilers.par_iter().for_each(|chosen| {
@@ -124,7 +117,7 @@ impl Build<'_> {
     /// The compilers that the project enables and that work.
     pub fn usable_compilers(&self) -> Known<Vec<Compiler>> {
         let mut usable = Vec::new();
-        for language in Language::ALL {
+        for language in Language::HOST {
             if self.needs_language(language)? {
                 usable.extend(
                     self.compiler(language)?
@@ -175,42 +168,6 @@ impl Build<'_> {
         })
     }
 
-    pub(super) fn flag_evidence(&self, language: Language, flags: &[Flag]) -> Known<Vec<Evidence>> {
-        let one = |flag: &Flag| {
-            let (variable, environment) = flag_names(language, flag.role);
-            let place = match self.requested_or(variable, environment)?.map(|setting| setting.origin) {
-                Some(Origin::Environment(name)) if name != environment && name != variable => {
-                    format!("in {name}, which {} copies to {environment}", self.driver_name)
-                }
-                Some(Origin::Environment(name)) => format!("in {name}"),
-                origin => format!("in {variable} ({})", origin.unwrap_or(Origin::Default)),
-            };
-            Ok(Evidence::new(flag.to_string(), place))
-        };
-        flags.iter().map(one).collect()
-    }
-
-    /// Rewrites the variables that hold `unwanted`.
-    pub(super) fn removing(&self, unwanted: &[(Language, Flag)], cost: Cost) -> Known<Option<Fix>> {
-        let mut changes = Vec::new();
-        for (language, flag) in unwanted {
-            let (variable, environment) = flag_names(*language, flag.role);
-            let kept = self
-                .flags(*language, flag.role)?
-                .into_iter()
-                .filter(|flag| !unwanted.contains(&(*language, flag.clone())))
-                .join(" ");
-            let change = match self.requested(variable)? {
-                Some(_) => self.change(variable, &Literal::Text(kept))?,
-                None => Change::Env { name: environment.into(), value: kept },
-            };
-            changes.extend(Some(change).filter(|change| !changes.contains(change)));
-        }
-        let text =
-            format!("leave out {}", unwanted.iter().map(|(_, flag)| flag.to_string()).unique().join(" "));
-        Ok((!changes.is_empty()).then_some(Fix { text, changes, cost }))
-    }
-
     /// True for no failure; otherwise false, with the culprit and the way round it.
     pub(super) fn blame(&self, language: Language, failure: Option<Failure>) -> Known<Reading> {
         let Some(failure) = failure else { return Ok(Reading::new(true)) };
@@ -233,12 +190,7 @@ impl Build<'_> {
         let Some(chosen) = &*chosen else { return Ok(Reading::new(None::<bool>).because(about)) };
         let compiler = &chosen.compiler;
         let rejected = |failure: Option<Failure>| {
-            let flags = match &failure {
-                Some(Failure { culprit: Culprit::Flags(flags), .. }) => {
-                    flags.iter().map(Flag::to_string).collect()
-                }
-                _ => Vec::new(),
-            };
+            let flags = failure.iter().flat_map(Failure::flags).map(Flag::to_string).collect_vec();
             Ok(Reading { value: flags.into(), ..self.blame(language, failure)? })
         };
         match fact {

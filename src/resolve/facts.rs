@@ -7,6 +7,7 @@ use super::{Build, Reading};
 use crate::checkout::Basis;
 use crate::error::{Known, Unknown};
 use crate::finding::Evidence;
+use crate::machine::Match;
 use crate::profile::condition::fact::{Fact, Plain, Tool, ToolFact};
 use crate::version::{Range, Span, Version};
 
@@ -43,23 +44,34 @@ impl Build<'_> {
             Fact::BuildCpuHas(set) => self.build_cpu_has(set)?,
             Fact::RunCpuHas(set) => self.run_cpu_has(set)?,
             Fact::BuildHas(path) => Reading::new(self.machine.exists(path.as_str().into())?),
+            Fact::BuildHasProgram(name) => Reading::new(self.which(&[name])?.is_some()),
             Fact::CheckoutHas(file) => Reading::new(self.checkout.has(file)?),
             Fact::CheckoutMatches { file, pattern } => {
-                let found = self.checkout.first_match(file, pattern)?;
-                let evidence = found.as_ref().map(|found| {
-                    Evidence::new("checkout", format!("{file}:{}", found.line))
-                        .at(&self.checkout.root.join(file), Some(found.line))
-                });
-                Reading::new(found.is_some()).because(evidence)
+                self.found_in(file, self.checkout.first_match(file, pattern)?)
+            }
+            Fact::CheckoutAlways { file, pattern } => {
+                self.found_in(file, self.checkout.unconditional_match(file, pattern)?)
             }
             Fact::Compiler(language, fact) => self.compiler_fact(*language, fact)?,
+            Fact::GpuCompiler(language, fact) => self.gpu_compiler_fact(*language, fact)?,
+            Fact::Targets(language, fact) => self.target_fact(*language, *fact)?,
+            Fact::BuildHasGpu(language) => self.has_gpu(*language)?,
             Fact::Tool(tool, fact) => self.tool_fact(*tool, *fact)?,
             Fact::Sdk(sdk, fact) => self.sdk_fact(sdk, *fact)?,
+            Fact::Ignored(sdk, variables) => self.ignored_variables(sdk, variables)?,
             Fact::Isa(fact) => self.isa_fact(*fact)?,
             Fact::Pair { stage, consumer, provider, fact } => {
                 self.pair_fact(*stage, consumer, provider, *fact)?
             }
         })
+    }
+
+    fn found_in(&self, file: &str, found: Option<Match>) -> Reading {
+        let place = |found: &Match| {
+            Evidence::new("checkout", format!("{file}:{}", found.line))
+                .at(&self.checkout.root.join(file), Some(found.line))
+        };
+        Reading::new(found.is_some()).because(found.iter().map(place))
     }
 
     fn plain_fact(&self, fact: Plain) -> Known<Reading> {
@@ -83,14 +95,31 @@ impl Build<'_> {
             Plain::OptionsForcedOff => self.forced_off()?,
             Plain::OptionsNotInRelease => self.not_in_release()?,
             Plain::OptionsOfOtherProjects => self.of_other_projects(),
+            Plain::CacheOverrides => self.overridden_by_cache()?,
+            Plain::CacheKeeps => self.kept_by_cache()?,
+            Plain::Submodules(state) => Reading::new(self.checkout.submodules(state)?),
+            Plain::Jobs => self.job_count()?,
+            Plain::SafeJobs => self.safe_job_count()?,
+            Plain::NvidiaDriver => {
+                let oldest = self.run_gpus()?.into_iter().filter_map(|gpus| gpus.nvidia_driver).min();
+                Reading::new(oldest.clone())
+                    .because(oldest.map(|version| Evidence::new("NVIDIA driver", version.to_string())))
+            }
             Plain::LibrariesShadowed => self.shadowed()?,
         })
     }
 
     /// For a release in doubt, the span of the bounds that may apply.
     fn bound(&self, name: &str) -> Known<Reading> {
-        let mut steps: Vec<_> = self.profile.content.bounds[name].since.iter().collect();
+        let bound = &self.profile.content.bounds[name];
+        let mut steps: Vec<_> = bound.since.iter().collect();
         steps.sort_by_key(|(release, _)| *release);
+        if let Some(sdk) = bound.by {
+            let version = self.selections(sdk)?.first().and_then(|selection| selection.versions.overall());
+            let step =
+                steps.iter().rfind(|(since, _)| version.as_ref().is_some_and(|version| version >= *since));
+            return Ok(Reading::new(step.and_then(|(_, limit)| limit.0.clone())));
+        }
         let mut possible: Vec<Option<&Version>> = vec![None];
         for (release, limit) in steps {
             match self.in_releases(&Range::since(release)) {

@@ -165,10 +165,8 @@ impl Build<'_> {
             match need {
                 Some(need) => faults.add(self, need, grounds)?,
                 None => {
-                    let flag = Flag {
-                        words: vec![format!("-m{}", set.name)],
-                        role: crate::probe::compiler::Role::Compile,
-                    };
+                    let flag = compiler.flags.iter().find(|flag| flag.words == [format!("-m{}", set.name)]);
+                    let Some(flag) = flag.cloned() else { continue };
                     let evidence = self.flag_evidence(compiler.language, std::slice::from_ref(&flag))?;
                     faults.sets.push(set.name.clone());
                     faults.grounds.push(

@@ -10,7 +10,6 @@ use crate::error::Known;
 use crate::machine::Library;
 use crate::platform::Os;
 use crate::probe::Language;
-use crate::probe::compiler::Role;
 
 pub const LOADER_PATH: &str = "LD_LIBRARY_PATH";
 
@@ -58,7 +57,7 @@ pub struct Link {
     pub run_path: Vec<Place>,
     /// GNU ld looks into the libraries that libraries need; gold, lld and mold do not.
     pub checks_dependencies: bool,
-    rpath_link: Vec<Place>,
+    pub rpath_link: Vec<Place>,
     ld_run_path: Vec<Place>,
     loader_path: Vec<Place>,
     configured: Vec<Place>,
@@ -146,8 +145,7 @@ impl Build<'_> {
     }
 
     fn linker_arguments(&self) -> Known<Vec<String>> {
-        let flags =
-            [self.flags(Language::Cxx, Role::Compile)?, self.flags(Language::Cxx, Role::Link)?].concat();
+        let flags = self.flags(Language::Cxx)?;
         let words = flags.into_iter().flat_map(|flag| flag.words).filter(|word| word != "-Xlinker");
         Ok(words
             .flat_map(|word| {

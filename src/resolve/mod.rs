@@ -1,15 +1,21 @@
 //! What the real build would do with a request: its options, compilers, SDKs and libraries.
 //! Everything is worked out on demand, since options and searches depend on each other.
 
+mod build_folder;
 mod compilers;
 mod evaluate;
 mod facts;
+mod flags;
+mod gpu_compilers;
+mod gpu_targets;
 pub mod installs;
 mod isa;
+mod jobs;
 mod linking;
 mod options;
 mod pairing;
 mod paths;
+mod rivals;
 mod sdk_facts;
 mod sdk_files;
 mod search;
@@ -24,7 +30,7 @@ pub use self::evaluate::Reading;
 use self::options::Effective;
 pub use self::search::Selection;
 use crate::catalog::sdks::Sdk;
-use crate::checkout::{Checkout, Release};
+use crate::checkout::{Basis, Checkout, Release};
 use crate::error::{Error, Known, Result, Unknown};
 use crate::machine::Machine;
 use crate::probe::Language;
@@ -112,6 +118,11 @@ impl<'a> Build<'a> {
     }
 
     fn release_in_doubt(&self) -> Unknown {
+        if let Some(Release { span, basis: Basis::Given }) = &self.release {
+            return Unknown(format!(
+                "release {span} is not precise enough; give --project-version another number"
+            ));
+        }
         let known = self.release.as_ref().map(|release| format!(" (known only to be {})", release.span));
         Unknown(format!("it depends on the release{}; pass --project-version", known.unwrap_or_default()))
     }

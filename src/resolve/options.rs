@@ -9,8 +9,8 @@ use super::{Build, Reading};
 use crate::catalog::isa;
 use crate::error::Known;
 use crate::finding::{Cost, Evidence, Fix};
-use crate::profile::{self, Case, Literal, OptionKind, OptionSpec};
-use crate::request::{Change, Origin, Setting, is_switch, is_true};
+use crate::profile::{self, Case, Cases, Literal, OptionKind, OptionSpec};
+use crate::request::{Change, Origin, Request, Setting, is_switch, is_true};
 
 pub struct Effective {
     pub setting: Option<Setting>,
@@ -43,6 +43,17 @@ impl Build<'_> {
     fn exported(&self, names: &[String]) -> Known<Option<Setting>> {
         for name in names {
             let changed = self.request.environment.get(name).cloned();
+            if changed.is_none() && self.driver.environment_only && !self.is_forwarded(name) {
+                // With no `-D`, the only way to give the build a setting is to export it.
+                let defined = self
+                    .request
+                    .defines
+                    .get(name)
+                    .map(|value| Setting { value: value.clone(), origin: Origin::CommandLine });
+                if let Some(setting) = defined.or(self.request.stored.get(name).cloned()) {
+                    return Ok(Some(setting));
+                }
+            }
             if let Some(value) = changed.map_or_else(|| self.machine.variable(name), Ok)? {
                 return Ok(Some(Setting { value, origin: Origin::Environment(name.clone()) }));
             }
@@ -84,6 +95,18 @@ impl Build<'_> {
     /// A CMake variable, or else the environment variable that CMake starts it from.
     pub(super) fn requested_or(&self, variable: &str, environment: &str) -> Known<Option<Setting>> {
         self.requested(variable)?.map_or_else(|| self.environment(environment), |setting| Ok(Some(setting)))
+    }
+
+    /// The request as it is when every setting must travel in the environment.
+    pub fn exported_request(&self) -> Request {
+        let mut request = self.request.clone();
+        for name in self.option_names().into_iter().filter(|name| !self.is_forwarded(name)) {
+            let stored = request.stored.shift_remove(&name).map(|setting| setting.value);
+            if let Some(value) = request.defines.shift_remove(&name).or(stored) {
+                request.environment.insert(name, Some(value));
+            }
+        }
+        request
     }
 
     /// The profile's options, then any others that the user named.
@@ -169,34 +192,62 @@ impl Build<'_> {
         Ok(reading.is_true().then_some(reading.evidence))
     }
 
-    fn default_of(&self, name: &str, spec: &OptionSpec) -> Known<Option<(String, Vec<Evidence>)>> {
-        for case in &spec.default.0 {
+    /// The value of the first case that holds, and the evidence that it does.
+    pub(super) fn first_case(&self, cases: &Cases) -> Known<Option<(String, Vec<Evidence>)>> {
+        for case in &cases.0 {
             if let Some(grounds) = self.grounds_for(case)? {
                 return Ok(Some((case.value.for_cmake(), grounds)));
             }
         }
-        let is_declared_switch =
-            spec.kind == OptionKind::Bool && self.profile.content.options.contains_key(name);
-        Ok(is_declared_switch.then(|| ("OFF".into(), Vec::new())))
+        Ok(None)
     }
 
-    /// Every option's value once the project has dropped what it cannot build.
+    fn default_of(&self, name: &str, spec: &OptionSpec) -> Known<Option<(String, Vec<Evidence>)>> {
+        let is_declared_switch =
+            spec.kind == OptionKind::Bool && self.profile.content.options.contains_key(name);
+        Ok(self.first_case(&spec.default)?.or(is_declared_switch.then(|| ("OFF".into(), Vec::new()))))
+    }
+
+    /// An option's value once the project has dropped what it cannot build.
+    pub(super) fn final_value(&self, name: &str) -> Option<Setting> {
+        let (option, spec) = (self.option(name).ok()?, self.spec(name));
+        let mut setting = option.setting.clone()?;
+        if spec.as_ref().is_some_and(|spec| spec.kind == OptionKind::Bool) && is_switch(&setting.value) {
+            setting.value = Literal::Bool(option.is_on()).for_cmake();
+        }
+        if option.is_on()
+            && spec.and_then(|spec| spec.kept_if).is_some_and(|kept| self.holds(&kept) == Ok(false))
+        {
+            setting = Setting { value: "OFF".into(), origin: Origin::Dropped };
+        }
+        Some(setting)
+    }
+
     pub fn final_options(&self) -> IndexMap<String, Setting> {
-        let last = |name: String| {
-            let option = self.option(&name).ok()?;
-            let spec = self.spec(&name);
-            let mut setting = option.setting.clone()?;
-            if spec.as_ref().is_some_and(|spec| spec.kind == OptionKind::Bool) && is_switch(&setting.value) {
-                setting.value = Literal::Bool(option.is_on()).for_cmake();
-            }
-            if option.is_on()
-                && spec.and_then(|spec| spec.kept_if).is_some_and(|kept| self.holds(&kept) == Ok(false))
-            {
-                setting = Setting { value: "OFF".into(), origin: Origin::Dropped };
-            }
-            Some((name, setting))
+        self.option_names()
+            .into_iter()
+            .filter_map(|name| self.final_value(&name).map(|setting| (name, setting)))
+            .collect()
+    }
+
+    /// Each feature, and whether the build will contain it.
+    pub fn features(&self) -> Vec<(String, bool)> {
+        let feature = |(name, spec): (&String, &OptionSpec)| {
+            // What cannot be decided is left out.
+            spec.kept_if
+                .iter()
+                .filter(|_| self.option(name).is_ok_and(|option| option.is_on()))
+                .try_for_each(|kept| self.holds(kept).map(drop))
+                .ok()?;
+            Some((spec.feature.clone()?, is_true(&self.final_value(name)?.value)))
         };
-        self.option_names().into_iter().filter_map(last).collect()
+        self.profile
+            .content
+            .options
+            .iter()
+            .filter(|(_, spec)| spec.feature.is_some())
+            .filter_map(feature)
+            .collect()
     }
 
     /// The options that are on and whose declaration `matters`.

@@ -14,7 +14,7 @@ use crate::platform::Os;
 use crate::profile::Literal;
 use crate::profile::condition::fact::{PairFact, Resolver};
 use crate::request::Change;
-use crate::text::counted;
+use crate::text::{counted, shell_word};
 
 struct Pair {
     consumer: Place,
@@ -93,11 +93,11 @@ impl Build<'_> {
             name(provider, &pair.provider)?
         )])
         .because([evidence(&pair.consumer), evidence(&pair.provider), Evidence::new("symbols", count)])
-        .fixed_by([self.searching_first(selected.folder())?]))
+        .fixed_by([self.searching_first(&link, selected.folder())?]))
     }
 
     /// Puts `folder` first for linker and loader; the changes that prove needless are dropped later.
-    fn searching_first(&self, folder: &Utf8Path) -> Known<Fix> {
+    fn searching_first(&self, link: &Link, folder: &Utf8Path) -> Known<Fix> {
         let mut changes = Vec::new();
         let others = self.path_list(LOADER_PATH)?;
         if !others.is_empty() {
@@ -109,7 +109,11 @@ impl Build<'_> {
         }
         let variable = "CMAKE_EXE_LINKER_FLAGS";
         let old = self.requested_or(variable, "LDFLAGS")?.map(|flags| flags.value).unwrap_or_default();
-        let flags = format!("{} {old}", crate::text::shell_word(&format!("-Wl,-rpath,{folder}")));
+        let options = ["-rpath"].into_iter().chain((!link.rpath_link.is_empty()).then_some("-rpath-link"));
+        let flags = options
+            .map(|option| shell_word(&format!("-Wl,{option},{folder}")).into_owned())
+            .chain([old])
+            .join(" ");
         changes.push(self.change(variable, &Literal::Text(flags.trim_end().into()))?);
         Ok(Fix { text: format!("search {folder} first"), changes, cost: Cost::Nothing })
     }

@@ -66,6 +66,8 @@ impl Build<'_> {
             SdkFact::Version => part_version(&main.root, &main.versions.overall())?,
             SdkFact::HeaderVersion => part_version(&main.header, &main.versions.header)?,
             SdkFact::LibraryVersion => part_version(&main.library, &main.versions.library)?,
+            SdkFact::CompiledVersion => self.compiled_version(sdk, main)?,
+            SdkFact::LibraryIsUnfit => self.library_is_unfit(sdk, main)?,
             SdkFact::MissingParts => {
                 Reading::new(main.missing.iter().map(|missing| missing.file.clone()).collect_vec())
                     .because(main.gaps())

@@ -140,6 +140,7 @@ fn a_recommendation_passes_is_minimal_and_is_final() {
         let written = |change: &Change| match change {
             Change::Define { name, value } => format!("-D{name}={value}"),
             Change::Env { name, value } => format!("{name}={value}"),
+            Change::Jobs(count) => format!("-j {count}"),
             Change::UnsetEnv { name } => format!("unset {name}"),
         };
         let changes = repairs.as_ref().map_or(vec!["impossible".into()], |repairs| {

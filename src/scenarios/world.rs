@@ -9,8 +9,9 @@ use serde_json::Value;
 
 use crate::catalog::{cpus, isa};
 use crate::error::{Known, Unknown};
+use crate::machine::snapshot::digest;
 use crate::machine::{Entry, EntryKind, Library, Oracle, Question};
-use crate::platform::{Arch, Cpu, Os};
+use crate::platform::{Arch, Cpu, Gpu, Gpus, Os, Resources};
 use crate::probe::{Family, Goal, Identity, Language, Outcome, Program, Trial};
 use crate::survey::{matches, matching, value};
 use crate::version::Version;
@@ -21,10 +22,22 @@ pub const SOURCE: &str = "/src";
 #[serde(untagged, deny_unknown_fields)]
 pub enum File {
     Text(String),
-    Link { link: Utf8PathBuf },
-    Tool { banner: String },
-    Compiler { compiler: Compiler },
-    Library { library: Library, symbol: Option<String> },
+    Link {
+        link: Utf8PathBuf,
+    },
+    /// A GPU compiler fails with the message given for any argument that ends in that key.
+    Tool {
+        banner: String,
+        #[serde(default)]
+        fails: BTreeMap<String, String>,
+    },
+    Compiler {
+        compiler: Compiler,
+    },
+    Library {
+        library: Library,
+        symbol: Option<String>,
+    },
 }
 
 #[derive(Clone, Deserialize)]
@@ -49,6 +62,7 @@ pub struct Compiler {
 pub struct World {
     os: Os,
     cpu: Cpu,
+    gpus: Gpus,
     pub variables: BTreeMap<String, String>,
     pub files: BTreeMap<Utf8PathBuf, File>,
 }
@@ -57,12 +71,18 @@ impl World {
     pub fn new() -> Self {
         let variables = [("PATH".into(), "/usr/bin".into())].into();
         let files = [(Utf8Path::new(SOURCE).join("README"), File::Text(String::new()))].into();
-        let mut world = Self { os: Os::Linux, cpu: cpus::named("haswell").unwrap(), variables, files };
+        let mut world = Self {
+            os: Os::Linux,
+            cpu: cpus::named("haswell").unwrap(),
+            gpus: Gpus::default(),
+            variables,
+            files,
+        };
         ["gcc 12.2.0", "cmake 3.31.0"].into_iter().for_each(|part| world.add(part));
         world
     }
 
-    /// `NAME [VERSION [ROOT]]`, or one of `cpu NAME`, `os NAME`, `path FOLDER` and `without PATH`.
+    /// `NAME [VERSION [ROOT]]`, or one of `cpu NAME`, `gpu TARGET [DRIVER]`, `os NAME`, `path FOLDER` and `without PATH`.
     pub fn add(&mut self, part: &str) {
         let mut words = part.splitn(3, ' ');
         let (name, version, root) =
@@ -72,6 +92,10 @@ impl World {
                 self.cpu = Cpu { arch: Arch::Aarch64, features: BTreeSet::new(), ..self.cpu.clone() }
             }
             "cpu" => self.cpu = cpus::named(version).unwrap(),
+            "gpu" => {
+                self.gpus.devices.push(Gpu { name: "a GPU".into(), target: version.into() });
+                self.gpus.nvidia_driver = root.parse().ok();
+            }
             "os" => self.os = Os::named(version),
             "path" => self
                 .variables
@@ -138,7 +162,7 @@ impl World {
         match self.file(&command[0]) {
             Some(File::Compiler { compiler }) if compiler.hangs => Err(Unknown("it did not finish".into())),
             Some(File::Compiler { compiler }) => Ok(compiler),
-            _ => panic!("{command:?} is not a compiler"),
+            _ => Err(Unknown("it is not a compiler".into())),
         }
     }
 
@@ -158,6 +182,17 @@ impl World {
     }
 
     fn trial(&self, trial: &Trial) -> Known<Outcome> {
+        if let Some(File::Tool { fails, .. }) = self.file(&trial.command[0]) {
+            let is_dry = trial.program == Program::Text(String::new());
+            let default_host =
+                (!is_dry && !trial.command.contains(&"-ccbin".into())).then_some("default host");
+            let mut arguments = trial.command.iter().map(String::as_str).chain(default_host);
+            let failure = arguments.find_map(|word| fails.iter().find(|(ending, _)| word.ends_with(*ending)));
+            return Ok(Outcome {
+                succeeded: failure.is_none(),
+                output: failure.map(|(_, text)| text.clone()).unwrap_or_default(),
+            });
+        }
         let compiler = self.compiler(&trial.command)?;
         let has = |flag: &str| trial.command.iter().any(|word| word == flag);
         let unknown = compiler
@@ -165,7 +200,10 @@ impl World {
             .iter()
             .any(|name| name == "everything" || has(&format!("-m{name}")) || has(&format!("-f{name}")));
         let probe = if let Program::Probe(name) = &trial.program { Some(name) } else { None };
-        let (succeeded, output) = if unknown || has("-fbogus") {
+        let needs_library = matches!(&trial.program, Program::Text(text) if text.contains("<new>"));
+        let (succeeded, output) = if needs_library && trial.command[0].ends_with("/cc") {
+            (false, "undefined reference to `operator new'")
+        } else if unknown || has("-fbogus") {
             (false, "error: unrecognized command-line option")
         } else if probe.is_some() && has("-mgeneral-regs-only") {
             (false, "error: inlining failed")
@@ -190,13 +228,19 @@ impl World {
 impl Oracle for World {
     fn answer(&self, question: &Question) -> Known<Value> {
         let text = |path: &Utf8Path| match self.file(path) {
-            Some(File::Text(text) | File::Tool { banner: text }) => text.as_str(),
+            Some(File::Text(text) | File::Tool { banner: text, .. }) => text.as_str(),
             _ => "",
         };
         match question {
             Question::Os => value(self.os),
             Question::Cpu => value(&self.cpu),
+            Question::Gpus => value(&self.gpus),
+            Question::Resources => value(Resources { cores: 8, memory_bytes: 64 << 30 }),
+            Question::MovedSubmodules { checkout } => value(
+                text(&checkout.join(".git")).lines().filter_map(|line| line.strip_prefix('+')).collect_vec(),
+            ),
             Question::Variable { name } => value(self.variables.get(name)),
+            Question::VariableDigests => value(self.variables.keys().map(|name| digest(name)).collect_vec()),
             Question::Entry { path } => value(self.entry(path)),
             Question::Names { folder, pattern } => value(matching(self.names(folder), pattern)?),
             Question::Matches { path, pattern } => value(matches(text(path), pattern)?),

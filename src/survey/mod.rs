@@ -2,7 +2,9 @@
 
 mod cpu;
 mod elf;
+mod gpu;
 
+use std::collections::BTreeSet;
 use std::sync::LazyLock;
 use std::time::Duration;
 
@@ -13,6 +15,7 @@ use serde_json::Value;
 
 use crate::error::{Known, Unknown};
 use crate::host::{self, files, process};
+use crate::machine::snapshot::digest;
 use crate::machine::{Match, Oracle, Question};
 use crate::platform::Os;
 use crate::probe::runner;
@@ -30,7 +33,12 @@ impl Oracle for ThisMachine {
         match question {
             Question::Os => value(Os::named(std::env::consts::OS)),
             Question::Cpu => value(cpu::this_cpu()),
+            Question::Gpus => value(gpu::these_gpus(*TIME_LIMIT)?),
+            Question::Resources => value(host::resources()),
             Question::Variable { name } => value(host::variable(name)),
+            Question::VariableDigests => {
+                value(BTreeSet::from_iter(host::variable_names().map(|name| digest(&name))))
+            }
             Question::Entry { path } => value(files::entry(path)),
             Question::Names { folder, pattern } => value(matching(files::names(folder), pattern)?),
             Question::Matches { path, pattern } => {
@@ -42,7 +50,13 @@ impl Oracle for ThisMachine {
                 value(elf::missing_symbols(consumer, soname, provider)?)
             }
             Question::Banner { program } => value(banner(program)?),
-            Question::Tags { checkout } => value(tags(checkout)),
+            Question::Tags { checkout } => value(git(checkout, &["tag", "--points-at", "HEAD"])),
+            Question::MovedSubmodules { checkout } => {
+                let lines = git(checkout, &["submodule", "status"]);
+                value(Vec::from_iter(
+                    lines.iter().filter_map(|line| line.strip_prefix('+')?.split(' ').nth(1)),
+                ))
+            }
             Question::Identity { command, language } => {
                 value(runner::identify(command, *language, *TIME_LIMIT)?)
             }
@@ -63,15 +77,15 @@ pub fn matching(mut names: Vec<String>, pattern: &str) -> Known<Vec<String>> {
 }
 
 pub fn matches(text: &str, pattern: &str) -> Known<Vec<Match>> {
-    const MOST: usize = 100;
+    const MOST: usize = 20_000;
     let pattern = Regex::new(pattern).map_err(|error| Unknown(error.to_string()))?;
-    let found = pattern.captures_iter(text).take(MOST).map(|captures| Match {
-        line: line_at(text, captures.get_match().start()),
-        groups: captures
-            .iter()
-            .skip(1)
-            .map(|group| group.map_or("", |group| group.as_str()).into())
-            .collect(),
+    let (mut line, mut counted) = (1, 0);
+    let found = pattern.captures_iter(text).take(MOST).map(|captures| {
+        let start = captures.get_match().start();
+        line += line_at(&text[counted..], start - counted) - 1;
+        counted = start;
+        let groups = captures.iter().skip(1).map(|group| group.map_or("", |group| group.as_str()).into());
+        Match { line, groups: groups.collect() }
     });
     Ok(found.collect())
 }
@@ -90,9 +104,9 @@ fn banner(program: &Utf8Path) -> Known<String> {
     Ok(finished.output.chars().take(2000).collect())
 }
 
-/// Without git the project cannot read its tags either.
-fn tags(checkout: &Utf8Path) -> Vec<String> {
-    let words = ["git", "tag", "--points-at", "HEAD"].map(String::from);
+/// The lines that git prints. Where it fails, the project's build learns nothing either.
+fn git(checkout: &Utf8Path, arguments: &[&str]) -> Vec<String> {
+    let words: Vec<String> = ["git"].iter().chain(arguments).map(ToString::to_string).collect();
     let listing =
         process::run(&words, checkout, *TIME_LIMIT).ok().filter(|finished| finished.status.success());
     listing.iter().flat_map(|finished| finished.output.lines()).map(Into::into).collect()

@@ -88,3 +88,19 @@ fn a_compiler_that_hangs_is_killed_and_leaves_nothing() {
     assert!(!stamp.exists());
     assert_eq!(std::fs::read_dir(temporary).unwrap().count(), 1);
 }
+
+#[test]
+fn a_toolchain_file_that_names_the_compiler_is_unchecked() {
+    let desk = Desk::new().env("CXX", "none");
+    desk.write("cross.cmake", "set(CMAKE_CXX_COMPILER g++)");
+    desk.run("check -DCMAKE_TOOLCHAIN_FILE=cross.cmake")
+        .is(0, &["unchecked: compiler-not-found", "cross.cmake"]);
+}
+
+#[test]
+fn gpus_come_from_nvidia_smi() {
+    let desk = Desk::new();
+    let folder = script(&desk, "bin/nvidia-smi", "echo '8.6, 550.54.15, A GPU'").parent().unwrap().to_owned();
+    let scan = Desk::new().env("PATH", folder).run("scan --format json").json();
+    assert_eq!([&scan["gpus"][0]["target"], &scan["nvidia_driver"]], ["sm_86", "550.54.15"]);
+}

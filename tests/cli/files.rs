@@ -103,3 +103,14 @@ fn a_team_file_extends_the_checkouts_project_and_yields_to_the_command_line() {
     assert_eq!(profile("--profile generic")["project"]["profile"], "generic");
     assert_eq!(profile("--profile generic")["options"]["WITH_GPU"]["origin"], "src/buildprobe.toml:3");
 }
+
+#[test]
+fn a_snapshot_knows_which_variables_were_unset() {
+    let desk = Desk::new().env("CC", "none").env("CXX", "none").env("WAS_SET", "1");
+    desk.write("machine.json", desk.run("scan --format json").out);
+    for (name, unchecked) in [("WAS_SET", 1), ("WAS_UNSET", 0)] {
+        desk.write("rule.toml", format!("extends = 'cmake'\n[[rules]]\ncode = 'a'\nseverity = 'note'\nmessage = ''\nwhen = \"env('{name}') == '1'\""));
+        let report = desk.run("check --machine machine.json --profile rule.toml --format json").json();
+        assert_eq!(report["unchecked"].as_array().unwrap().len(), unchecked, "{name}");
+    }
+}

@@ -12,10 +12,11 @@ fn values_come_back_unchanged_through_sh() {
     let desk = Desk::new().env("TORCH_CUDA_ARCH_LIST", value);
     let define = shlex::try_quote(&format!("-DOTHER={value}")).unwrap().into_owned();
     desk.run(&format!("recommend {PYTORCH} -DUSE_CUDNN=1 {define} -o flags.sh"))
-        .is(0, &["USE_CUDNN is not as you asked", "does not read OTHER"]);
-    let script = r#". ./flags.sh; printf '%s|' "$TORCH_CUDA_ARCH_LIST" "$USE_CUDNN" "$@""#;
+        .is(0, &["USE_CUDNN is not as you asked", "exports OTHER"]);
+    desk.run(&format!("recommend {define} -o plain.sh")).is(0, &[]);
+    let script = r#". ./flags.sh; printf '%s|' "$TORCH_CUDA_ARCH_LIST" "$USE_CUDNN" "$OTHER"; . ./plain.sh; printf '%s|' "$@""#;
     let output = Command::new("sh").args(["-c", script]).current_dir(desk.path("")).output().unwrap();
-    assert_eq!(String::from_utf8(output.stdout).unwrap(), format!("{value}|OFF|-DOTHER={value}|"));
+    assert_eq!(String::from_utf8(output.stdout).unwrap(), format!("{value}|OFF|{value}|-DOTHER={value}|"));
 }
 
 #[test]

@@ -23,6 +23,18 @@ fn cudnn_8_0_passes_configure_and_fails_to_compile() {
 }
 
 #[test]
+fn the_header_that_counts_is_the_one_that_the_compiler_opens() {
+    let world =
+        pytorch("1.13").conda_cuda("cuda-12.4").define("USE_CUDNN", "ON").define("USES", "CUDNN_FRONTEND");
+    let overridden = with_cudnn(world.clone(), "cudnn-8.1").env("CPATH", lab("cudnn-8.0/include"));
+    overridden.fails_as_predicted("cudnn-too-old-for-frontend");
+    let split = world
+        .define("CUDNN_INCLUDE_DIR", lab("cudnn-8.1/include"))
+        .define("CUDNN_LIBRARY", lab("cudnn-7.6/lib"));
+    split.fails_as_predicted("cudnn-header-library-mismatch");
+}
+
+#[test]
 fn cudnn_below_the_bound_stops_configure() {
     with_cudnn(pytorch("2.6").conda_cuda("cuda-12.4"), "cudnn-8.0").fails_as_predicted("cudnn-too-old");
 }

@@ -67,6 +67,9 @@ fn the_users_own_rpath_comes_first() {
     let world = pytorch_with_libraries_of("1.13", "11.2");
     let flag = format!("-Wl,-rpath,{}", stale_cublaslt(&world, "11.0"));
     world.clone().env("LDFLAGS", &flag).fails_as_predicted(MISMATCH);
+    let for_linking = world.clone().env("LDFLAGS", flag.replace("-rpath", "-rpath-link"));
+    for_linking.fails_as_predicted(MISMATCH);
+    assert!(for_linking.is_mended_by_recommend().says("Linking CXX executable"));
     // gold does not look, and at run time cuBLAS's own RUNPATH finds the right one.
     world.env("LDFLAGS", format!("-fuse-ld=gold {flag}")).env("LD_BIND_NOW", 1).works();
 }

@@ -4,9 +4,12 @@
 //! buildprobe says the same.
 #![allow(clippy::disallowed_methods)]
 
+mod agreement;
+mod build_folder;
 mod cpu;
 mod cuda;
 mod libraries;
+mod nvcc;
 mod rocm;
 mod scan;
 mod world;

@@ -30,6 +30,12 @@ pub struct World {
     emulated_cpu: Option<String>,
 }
 
+impl std::fmt::Display for World {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        write!(formatter, "{:?} {:?}", self.variables, self.defines)
+    }
+}
+
 /// How far the real build got, and all that it printed.
 #[derive(Debug)]
 pub struct Reality {
@@ -79,7 +85,9 @@ impl World {
 
     /// The same, with that release's own CMake files.
     pub fn with_cmake_of_pytorch(self, release: &str) -> Self {
-        self.pytorch(release).define("TORCH_CMAKE", lab(&format!("pytorch-{release}")))
+        self.pytorch(release)
+            .env("TORCH_CUDA_ARCH_LIST", "8.0")
+            .define("TORCH_CMAKE", lab(&format!("pytorch-{release}")))
     }
 
     pub fn env(mut self, name: &str, value: impl ToString) -> Self {

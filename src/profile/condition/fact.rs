@@ -4,6 +4,7 @@ use itertools::Itertools;
 
 use crate::catalog::isa::{self, Set};
 use crate::catalog::sdks::{self, Sdk};
+use crate::checkout::SubmoduleState;
 use crate::platform::{Arch, Os};
 use crate::probe::{Family, Language};
 use crate::text::suggestion;
@@ -36,14 +37,23 @@ pub enum Fact {
     BuildCpuHas(&'static Set),
     RunCpuHas(&'static Set),
     BuildHas(String),
+    BuildHasProgram(String),
     CheckoutHas(String),
+    CheckoutAlways {
+        file: String,
+        pattern: String,
+    },
     CheckoutMatches {
         file: String,
         pattern: String,
     },
     Compiler(Language, CompilerFact),
+    GpuCompiler(Language, GpuCompilerFact),
+    Targets(Language, TargetFact),
+    BuildHasGpu(Language),
     Tool(Tool, ToolFact),
     Sdk(&'static Sdk, SdkFact),
+    Ignored(&'static Sdk, Vec<String>),
     Isa(IsaFact),
     Pair {
         stage: Resolver,
@@ -70,6 +80,12 @@ pub enum Plain {
     OptionsNotInRelease,
     OptionsOfOtherProjects,
     LibrariesShadowed,
+    NvidiaDriver,
+    CacheOverrides,
+    CacheKeeps,
+    Submodules(SubmoduleState),
+    Jobs,
+    SafeJobs,
 }
 
 #[derive(Clone, Debug)]
@@ -83,6 +99,25 @@ pub enum CompilerFact {
     Emits(Vec<&'static Set>),
     Accepts(String),
     SpoilingFlags(String),
+}
+
+#[derive(Clone, Debug)]
+pub enum GpuCompilerFact {
+    Found,
+    Works,
+    Error,
+    Says(String),
+    RejectedFlags,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum TargetFact {
+    Name,
+    Detected,
+    Malformed,
+    Refused,
+    Uncovered,
+    OnlyByPtx,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -105,6 +140,8 @@ pub enum SdkFact {
     Version,
     HeaderVersion,
     LibraryVersion,
+    CompiledVersion,
+    LibraryIsUnfit,
     MissingParts,
     MissingPackages,
     MissedBy,
@@ -169,6 +206,7 @@ impl Vocabulary {
         all.add_request();
         all.add_machine();
         all.add_tools();
+        all.add_gpus();
         all.add_sdks();
         all
     }
@@ -182,6 +220,13 @@ impl Vocabulary {
             ("release.oldest", Type::Version, Plain::OldestRelease),
             ("driver", Type::Text, Plain::Driver),
             ("checkout.exists", Type::Bool, Plain::CheckoutExists),
+            ("checkout.empty_submodules", Type::List, Plain::Submodules(SubmoduleState::Empty)),
+            ("checkout.filled_submodules", Type::List, Plain::Submodules(SubmoduleState::Filled)),
+            ("checkout.moved_submodules", Type::List, Plain::Submodules(SubmoduleState::Moved)),
+            ("cache.overrides", Type::List, Plain::CacheOverrides),
+            ("cache.keeps", Type::List, Plain::CacheKeeps),
+            ("jobs", Type::Version, Plain::Jobs),
+            ("jobs.safe", Type::Version, Plain::SafeJobs),
             ("options.forced_off", Type::List, Plain::OptionsForcedOff),
             ("options.not_in_release", Type::List, Plain::OptionsNotInRelease),
             ("options.of_other_projects", Type::List, Plain::OptionsOfOtherProjects),
@@ -196,6 +241,10 @@ impl Vocabulary {
         self.function("checkout.has('FILE')", Type::Bool, |given| Ok(Fact::CheckoutHas(given[0].clone())));
         self.function("checkout.contains('FILE', 'TEXT')", Type::Bool, |given| {
             Ok(Fact::CheckoutMatches { file: given[0].clone(), pattern: regex::escape(&given[1]) })
+        });
+        self.function("checkout.always('FILE', 'REGEX')", Type::Bool, |given| {
+            let pattern = crate::profile::Pattern::try_from(given[1].clone())?.0;
+            Ok(Fact::CheckoutAlways { file: given[0].clone(), pattern })
         });
         self.function("checkout.matches('FILE', 'REGEX')", Type::Bool, |given| {
             let pattern = crate::profile::Pattern::try_from(given[1].clone())?.0;
@@ -212,6 +261,9 @@ impl Vocabulary {
         ] {
             self.name(name, Type::Word(words), Fact::Plain(fact));
         }
+        self.function("build.has_program('NAME')", Type::Bool, |given| {
+            Ok(Fact::BuildHasProgram(given[0].clone()))
+        });
         self.function("build.has('PATH')", Type::Bool, |given| Ok(Fact::BuildHas(given[0].clone())));
         self.function("build.cpu.has('SET')", Type::Bool, |given| {
             isa::named(&given[0]).map(Fact::BuildCpuHas)
@@ -229,7 +281,7 @@ impl Vocabulary {
     }
 
     fn add_tools(&mut self) {
-        for language in Language::ALL {
+        for language in Language::HOST {
             let key = language.key();
             for (name, result, fact) in [
                 ("needed", Type::Bool, CompilerFact::Needed),
@@ -259,6 +311,37 @@ impl Vocabulary {
         }
     }
 
+    fn add_gpus(&mut self) {
+        self.name("build.gpu.nvidia", Type::Bool, Fact::BuildHasGpu(Language::Cuda));
+        self.name("build.gpu.amd", Type::Bool, Fact::BuildHasGpu(Language::Hip));
+        self.name("run.gpu.driver", Type::Version, Fact::Plain(Plain::NvidiaDriver));
+        for language in Language::GPU {
+            let key = language.key();
+            for (name, result, fact) in [
+                ("found", Type::Bool, GpuCompilerFact::Found),
+                ("works", Type::Bool, GpuCompilerFact::Works),
+                ("error", Type::Text, GpuCompilerFact::Error),
+                ("rejected_flags", Type::List, GpuCompilerFact::RejectedFlags),
+            ] {
+                self.name(&format!("{key}.{name}"), result, Fact::GpuCompiler(language, fact));
+            }
+            self.function(&format!("{key}.says('REGEX')"), Type::Bool, move |given| {
+                let pattern = crate::profile::Pattern::try_from(given[0].clone())?.0;
+                Ok(Fact::GpuCompiler(language, GpuCompilerFact::Says(pattern)))
+            });
+            for (name, result, fact) in [
+                ("name", Type::Text, TargetFact::Name),
+                ("detected", Type::Bool, TargetFact::Detected),
+                ("malformed", Type::List, TargetFact::Malformed),
+                ("refused", Type::List, TargetFact::Refused),
+                ("uncovered", Type::List, TargetFact::Uncovered),
+                ("only_by_ptx", Type::List, TargetFact::OnlyByPtx),
+            ] {
+                self.name(&format!("{key}.targets.{name}"), result, Fact::Targets(language, fact));
+            }
+        }
+    }
+
     fn add_sdks(&mut self) {
         for sdk in sdks::all() {
             for (name, result, fact) in [
@@ -268,6 +351,8 @@ impl Vocabulary {
                 ("version", Type::Version, SdkFact::Version),
                 ("header_version", Type::Version, SdkFact::HeaderVersion),
                 ("library_version", Type::Version, SdkFact::LibraryVersion),
+                ("compiled_version", Type::Version, SdkFact::CompiledVersion),
+                ("library_is_unfit", Type::Bool, SdkFact::LibraryIsUnfit),
                 ("missing_parts", Type::List, SdkFact::MissingParts),
                 ("missing_packages", Type::List, SdkFact::MissingPackages),
                 ("missed_by", Type::List, SdkFact::MissedBy),
@@ -275,6 +360,9 @@ impl Vocabulary {
             ] {
                 self.name(&format!("{}.{name}", sdk.kind), result, Fact::Sdk(sdk, fact));
             }
+            self.function(&format!("{}.ignores('VARIABLES')", sdk.kind), Type::List, move |given| {
+                Ok(Fact::Ignored(sdk, given[0].split_whitespace().map(Into::into).collect()))
+            });
         }
         self.name("libraries.shadowed", Type::List, Fact::Plain(Plain::LibrariesShadowed));
         for (key, stage) in [("linker", Resolver::Linker), ("loader", Resolver::Loader)] {
@@ -342,6 +430,7 @@ mod tests {
         let page = include_str!("../../../docs/conditions.md");
         let is_listed = |signature: &String| {
             let example = match signature.split_once('.') {
+                Some(("hipcc", rest)) => format!("nvcc.{rest}"),
                 Some(("cc", rest)) => format!("cxx.{rest}"),
                 Some((sdk, rest)) if super::sdks::named(sdk).is_ok() => format!("cuda.{rest}"),
                 _ => signature.clone(),

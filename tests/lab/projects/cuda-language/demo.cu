@@ -1,3 +1,6 @@
+#include <cmath>
+#include <functional>
+
 __global__ void kernel() {}
 
 int main() { return 0; }

@@ -2,6 +2,7 @@
 #ifdef CUDNN_FRONTEND
 #include <cudnn.h>
 int frontend_type = CUDNN_DATA_INT64;
+auto frontend_call = &cudnnBackendCreateDescriptor;
 #endif
 
 #ifdef SPARSE_ROUTINE

@@ -1,0 +1,109 @@
+//! An existing `CMakeCache.txt`, against the request.
+
+use indexmap::IndexMap;
+
+use super::{Build, Reading};
+use crate::error::Known;
+use crate::probe::Language;
+use crate::probe::compiler::{Role, split_words};
+use crate::profile::OptionKind;
+use crate::request::{Origin, Setting, is_switch, is_true};
+
+fn same(left: &str, right: &str) -> bool {
+    if is_switch(left) && is_switch(right) {
+        is_true(left) == is_true(right)
+    } else {
+        left.trim() == right.trim()
+    }
+}
+
+impl Build<'_> {
+    fn cache(&self) -> Known<IndexMap<String, Setting>> {
+        let by_driver = self.driver.build_folder.as_ref().map(|folder| self.checkout.root.join(folder));
+        let Some(folder) = self.request.build_folder.clone().or(by_driver) else {
+            return Ok(IndexMap::new());
+        };
+        let path = folder.join("CMakeCache.txt");
+        let entries = self
+            .checkout
+            .files
+            .matches(&path, r"(?m)^(\w+):(?:BOOL|STRING|PATH|FILEPATH|UNINITIALIZED)=([^\r\n]*)")?;
+        let setting = |line, value: &String| Setting {
+            value: value.clone(),
+            origin: Origin::File { path: path.clone(), line },
+        };
+        Ok(entries
+            .iter()
+            .map(|entry| (entry.groups[0].clone(), setting(entry.line, &entry.groups[1])))
+            .collect())
+    }
+
+    /// What the user sets, and the build will take from the cache instead.
+    pub(super) fn overridden_by_cache(&self) -> Known<Reading> {
+        let cache = self.cache()?;
+        let (mut names, mut evidence) = (Vec::new(), Vec::new());
+        let mut note = |name: &str, wish: &Setting, variable: &str| {
+            names.push(name.to_owned());
+            evidence.extend([wish.evidence(name), cache[variable].evidence(variable)]);
+        };
+        for (name, cached) in cache.iter().filter(|_| self.driver.build_folder.is_some()) {
+            if self.profile.content.options.get(name).is_some_and(|spec| spec.kind == OptionKind::Bool || !name.starts_with("CMAKE_"))
+                && let Some(wish) = self.requested(name)?.filter(|wish| !same(&wish.value, &cached.value))
+                // The project writes back what it switched off, and would do so again.
+                && self.final_value(name).is_none_or(|last| !same(&last.value, &cached.value))
+            {
+                note(name, &wish, name);
+            }
+        }
+        // CMake reads the environment only when it first configures a folder.
+        for (language, variable, name) in [
+            (Language::C, "CMAKE_C_COMPILER", "CC"),
+            (Language::Cxx, "CMAKE_CXX_COMPILER", "CXX"),
+            (Language::Cuda, "CMAKE_CUDA_COMPILER", "CUDACXX"),
+        ] {
+            if let Some((cached, wish)) = self.first_read(&cache, variable, name)? {
+                let word = split_words(&wish.value).into_iter().next().unwrap_or_default();
+                let program = self.which(&[&wish.value])?.or(self.which(&[&word])?).unwrap_or_default();
+                if self.machine.real(&program)? != self.machine.real(cached.value.as_str().into())? {
+                    note(name, &wish, variable);
+                }
+            }
+            if let (variable, Some(name)) = self.flag_names(language, Role::Compile)?
+                && let Some((cached, wish)) = self.first_read(&cache, &variable, name)?
+                && !cached.value.contains(wish.value.trim())
+            {
+                note(name, &wish, &variable);
+            }
+        }
+        Ok(Reading::new(names).because(evidence))
+    }
+
+    /// A cached variable, and the environment variable that it would otherwise start from.
+    fn first_read(
+        &self,
+        cache: &IndexMap<String, Setting>,
+        variable: &str,
+        name: &str,
+    ) -> Known<Option<(Setting, Setting)>> {
+        let Some(cached) = cache.get(variable) else { return Ok(None) };
+        let wish = self.environment(name)?.filter(|wish| !wish.value.trim().is_empty());
+        Ok(self.requested(variable)?.is_none().then(|| cached.clone()).zip(wish))
+    }
+
+    /// Switches that the user leaves alone, and that the cache holds at another value than the default.
+    pub(super) fn kept_by_cache(&self) -> Known<Reading> {
+        let (mut names, mut evidence) = (Vec::new(), Vec::new());
+        for (name, cached) in self.cache()? {
+            if self.profile.content.options.get(&name).is_some_and(|spec| spec.kind == OptionKind::Bool)
+                && let option = self.option(&name)?
+                && option.requested.is_none()
+                && option.is_on() != is_true(&cached.value)
+                && self.final_value(&name).is_some_and(|last| !same(&last.value, &cached.value))
+            {
+                evidence.push(cached.evidence(&name));
+                names.push(name);
+            }
+        }
+        Ok(Reading::new(names).because(evidence))
+    }
+}

@@ -1,0 +1,88 @@
+//! The user's compiler and linker flags: where each comes from, and how to take one out.
+
+use itertools::Itertools;
+
+use super::Build;
+use crate::error::Known;
+use crate::finding::{Cost, Evidence, Fix};
+use crate::probe::Language;
+use crate::probe::compiler::{Flag, Role};
+use crate::profile::Literal;
+use crate::request::{Change, Origin, Setting};
+
+impl Build<'_> {
+    /// CMake's variable, and the environment variable that it starts from.
+    pub(super) fn flag_names(&self, language: Language, role: Role) -> Known<(String, Option<&'static str>)> {
+        let name = ["C", "CXX", "CUDA", "HIP"][language as usize];
+        Ok(match role {
+            Role::Compile => (
+                format!("CMAKE_{name}_FLAGS"),
+                Some(["CFLAGS", "CXXFLAGS", "CUDAFLAGS", "HIPFLAGS"][language as usize]),
+            ),
+            Role::BuildType => {
+                let build_type =
+                    self.option("CMAKE_BUILD_TYPE")?.setting.clone().map(|setting| setting.value);
+                (format!("CMAKE_{name}_FLAGS_{}", build_type.unwrap_or_default().to_uppercase()), None)
+            }
+            Role::Link => ("CMAKE_EXE_LINKER_FLAGS".into(), Some("LDFLAGS")),
+        })
+    }
+
+    fn flag_setting(&self, language: Language, role: Role) -> Known<Option<Setting>> {
+        match self.flag_names(language, role)? {
+            (variable, Some(environment)) => self.requested_or(&variable, environment),
+            (variable, None) => self.requested(&variable),
+        }
+    }
+
+    fn flags_of(&self, language: Language, role: Role) -> Known<Vec<Flag>> {
+        Ok(self
+            .flag_setting(language, role)?
+            .map(|flags| Flag::split(&flags.value, role))
+            .unwrap_or_default())
+    }
+
+    /// In the order of the command line. Only the host's compilers link.
+    pub(super) fn flags(&self, language: Language) -> Known<Vec<Flag>> {
+        let link = Language::HOST.contains(&language).then_some(Role::Link);
+        let roles = [Role::Compile, Role::BuildType].into_iter().chain(link);
+        roles.map(|role| self.flags_of(language, role)).flatten_ok().collect()
+    }
+
+    pub(super) fn flag_evidence(&self, language: Language, flags: &[Flag]) -> Known<Vec<Evidence>> {
+        let one = |flag: &Flag| {
+            let (variable, environment) = self.flag_names(language, flag.role)?;
+            let place =
+                match (self.flag_setting(language, flag.role)?.map(|setting| setting.origin), environment) {
+                    (Some(Origin::Environment(name)), Some(environment))
+                        if name != environment && name != variable =>
+                    {
+                        format!("in {name}, which {} copies to {environment}", self.driver_name)
+                    }
+                    (Some(Origin::Environment(name)), _) => format!("in {name}"),
+                    (origin, _) => format!("in {variable} ({})", origin.unwrap_or(Origin::Default)),
+                };
+            Ok(Evidence::new(flag.to_string(), place))
+        };
+        flags.iter().map(one).collect()
+    }
+
+    /// Rewrites the variables that hold `unwanted`.
+    pub(super) fn removing(&self, unwanted: &[(Language, Flag)], cost: Cost) -> Known<Option<Fix>> {
+        let mut changes = Vec::new();
+        for (language, flag) in unwanted {
+            let flags = self.flags_of(*language, flag.role)?.into_iter();
+            let kept = flags.filter(|flag| !unwanted.contains(&(*language, flag.clone()))).join(" ");
+            let change = match self.flag_names(*language, flag.role)? {
+                (variable, Some(name)) if self.requested(&variable)?.is_none() => {
+                    Change::Env { name: name.into(), value: kept }
+                }
+                (variable, _) => self.change(&variable, &Literal::Text(kept))?,
+            };
+            changes.extend(Some(change).filter(|change| !changes.contains(change)));
+        }
+        let text =
+            format!("leave out {}", unwanted.iter().map(|(_, flag)| flag.to_string()).unique().join(" "));
+        Ok((!changes.is_empty()).then_some(Fix { text, changes, cost }))
+    }
+}

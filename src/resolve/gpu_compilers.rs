@@ -1,0 +1,180 @@
+//! The CUDA and HIP compilers, tried with the host compiler, standard and flags of the build.
+
+use camino::Utf8PathBuf;
+use itertools::Itertools;
+
+use super::paths::Scope;
+use super::{Build, Reading};
+use crate::catalog::{self, sdks};
+use crate::error::{Known, Unknown};
+use crate::finding::{Cost, Evidence, Fix};
+use crate::probe::Language;
+use crate::probe::compiler::{Compiler, Culprit, Failure, Flag};
+use crate::profile::condition::fact::GpuCompilerFact;
+use crate::profile::{GpuSpec, Literal};
+use crate::request::Change;
+use crate::version::Version;
+
+const HOST_VARIABLE: &str = "CMAKE_CUDA_HOST_COMPILER";
+const HOST_ENVIRONMENT: &str = "CUDAHOSTCXX";
+
+impl Build<'_> {
+    pub(super) fn gpu_spec(&self, language: Language) -> GpuSpec {
+        self.profile.content.gpu.get(&language).cloned().unwrap_or_default()
+    }
+
+    pub(super) fn gpu_program(&self, language: Language) -> Known<Option<Utf8PathBuf>> {
+        if language == Language::Hip {
+            return Ok(self
+                .first_hit(&self.gpu_spec(language).compiler, Scope::default())?
+                .map(|hit| hit.path));
+        }
+        // Where the language is enabled, its search is the last and its nvcc does the compiling.
+        let selections = self.selections(sdks::named("cuda").map_err(Unknown)?)?;
+        Ok(selections.iter().rev().find_map(|selection| Some(selection.program.as_ref()?.path.clone())))
+    }
+
+    fn host_is_cc(&self) -> Known<bool> {
+        self.gpu_spec(Language::Cuda).host_is_cc.map_or(Ok(false), |condition| self.holds(&condition))
+    }
+
+    /// What is passed as `-ccbin`, and why. nvcc's own default is not `CXX`.
+    fn host_compiler(&self) -> Known<Option<(String, String)>> {
+        let named = [
+            self.environment(HOST_ENVIRONMENT)?,
+            self.requested(HOST_VARIABLE)?,
+            self.requested("CUDA_HOST_COMPILER")?,
+        ];
+        if let Some(setting) = named.into_iter().flatten().find(|setting| !setting.value.is_empty()) {
+            let path = self.which(&[&setting.value])?.map_or(setting.value, Into::into);
+            return Ok(Some((path, format!("from the {}", setting.origin))));
+        }
+        if !self.host_is_cc()? {
+            return Ok(None);
+        }
+        Ok(self
+            .compiler(Language::C)?
+            .iter()
+            .next()
+            .map(|chosen| (chosen.path.clone(), "the C compiler".into())))
+    }
+
+    fn gpu_compiler(&self, language: Language) -> Known<Option<Compiler>> {
+        let Some(program) = self.gpu_program(language)? else { return Ok(None) };
+        let mut command = vec![program.into()];
+        if language == Language::Cuda {
+            command.extend(self.host_compiler()?.into_iter().flat_map(|(host, _)| ["-ccbin".into(), host]));
+            // As CMake does, where nvcc has the flag.
+            let release = self.banner_version(command[0].as_str().into(), r", V([\d.]+)").ok().flatten();
+            command.extend(
+                (release >= Version::new(vec![10, 2])).then(|| "-forward-unknown-to-host-compiler".into()),
+            );
+        } else {
+            command.extend(["-x", "hip"].map(Into::into));
+        }
+        let variable = if language == Language::Cuda { "CMAKE_CUDA_STANDARD" } else { "CMAKE_HIP_STANDARD" };
+        let standard = match self.requested(variable)? {
+            Some(standard) => Some(standard.value),
+            None => self.first_case(&self.gpu_spec(language).standard)?.map(|(standard, _)| standard),
+        };
+        command.extend(standard.map(|standard| format!("-std=c++{standard}")));
+        Ok(Some(Compiler { language, command, flags: self.flags(language)? }))
+    }
+
+    fn gpu_failure(&self, compiler: &Compiler) -> Known<Option<Failure>> {
+        let kernel = if compiler.language == Language::Cuda { "kernel.cu" } else { "kernel.hip" };
+        compiler.compiles(self.machine, catalog::embedded(kernel), &[])
+    }
+
+    pub(super) fn gpu_compiler_evidence(&self, language: Language) -> Known<Evidence> {
+        let program = self.gpu_program(language)?.unwrap_or_default();
+        Ok(Evidence::new(format!("{} compiler", language.title()), program.as_str()).at(&program, None))
+    }
+
+    fn host_evidence(&self) -> Known<Evidence> {
+        let chosen = match (self.host_compiler()?, self.environment("NVCC_PREPEND_FLAGS")?) {
+            (Some(chosen), _) => Some(chosen),
+            (None, Some(flags)) if flags.value.contains("-ccbin") => {
+                return Ok(Evidence::new(
+                    "host compiler",
+                    format!("from NVCC_PREPEND_FLAGS: {}", flags.value.trim()),
+                ));
+            }
+            (None, _) => {
+                self.which(&["gcc"])?.map(|path| (path.into(), "nvcc's default, whatever CXX says".into()))
+            }
+        };
+        let Some((path, why)) = chosen else { return Ok(Evidence::new("host compiler", "nvcc's default")) };
+        let identity = Compiler { language: Language::C, command: vec![path.clone()], flags: Vec::new() }
+            .identity(self.machine);
+        let release = identity
+            .ok()
+            .and_then(|identity| Some(format!(" ({} {})", identity.family.name(), identity.version?)));
+        Ok(Evidence::new("host compiler", format!("{path}{}, {why}", release.unwrap_or_default())))
+    }
+
+    pub(super) fn gpu_compiler_fact(&self, language: Language, fact: &GpuCompilerFact) -> Known<Reading> {
+        let Some(compiler) = self.gpu_compiler(language)? else { return Ok(Reading::new(None::<bool>)) };
+        if let GpuCompilerFact::Found = fact {
+            return Ok(Reading::new(true));
+        }
+        let Some(failure) = self.gpu_failure(&compiler)? else {
+            return Ok(Reading::new(matches!(fact, GpuCompilerFact::Works).then_some(true)));
+        };
+        let mut reading = match fact {
+            GpuCompilerFact::Found | GpuCompilerFact::Works => Reading::new(false),
+            GpuCompilerFact::Error => return Ok(Reading::new(failure.complaint.as_str())),
+            GpuCompilerFact::Says(pattern) => {
+                Reading::new(!crate::survey::matches(&failure.complaint, pattern)?.is_empty())
+            }
+            GpuCompilerFact::RejectedFlags => {
+                Reading::new(failure.flags().iter().map(Flag::to_string).collect_vec())
+            }
+        };
+        reading.evidence.push(self.gpu_compiler_evidence(language)?);
+        if let Culprit::Flags(flags) = &failure.culprit {
+            let unwanted = flags.iter().map(|flag| (language, flag.clone())).collect_vec();
+            return Ok(reading
+                .because(self.flag_evidence(language, flags)?)
+                .fixed_by(self.removing(&unwanted, Cost::Nothing)?));
+        }
+        Ok(reading.because((language == Language::Cuda).then(|| self.host_evidence()).transpose()?))
+    }
+
+    /// The first installed compilers with which nvcc works, the newest first.
+    pub fn host_compiler_fixes(&self) -> Known<Vec<Fix>> {
+        const ENOUGH: usize = 2;
+        let mut candidates = Vec::new();
+        for hit in self.all_hits(&self.gpu_spec(Language::Cuda).hosts, Scope::default())? {
+            let compiler =
+                Compiler { language: Language::Cxx, command: vec![hit.path.to_string()], flags: Vec::new() };
+            if let Ok(identity) = compiler.identity(self.machine) {
+                candidates.push((identity.family, std::cmp::Reverse(identity.version), hit.path));
+            }
+        }
+        candidates.sort_by(|left, right| (left.0, &left.1).cmp(&(right.0, &right.1)));
+        candidates.dedup_by(|left, right| (left.0, &left.1) == (right.0, &right.1));
+
+        let by_environment = self.driver.environment_only
+            || self.host_is_cc()?
+            || self.environment(HOST_ENVIRONMENT)?.is_some();
+        let mut fixes = Vec::new();
+        for (family, version, path) in candidates {
+            let changes = vec![match by_environment {
+                true => Change::Env { name: HOST_ENVIRONMENT.into(), value: path.into() },
+                false => self.change(HOST_VARIABLE, &Literal::Text(path.into()))?,
+            }];
+            let works = self
+                .with_request(self.request.with(&changes))
+                .gpu_compiler_fact(Language::Cuda, &GpuCompilerFact::Works);
+            if works.is_ok_and(|works| works.is_true()) {
+                let text = format!("nvcc works with {} {}", family.name(), version.0.iter().join(""));
+                fixes.push(Fix { text, changes, cost: Cost::Nothing });
+            }
+            if fixes.len() == ENOUGH {
+                break;
+            }
+        }
+        Ok(fixes)
+    }
+}

@@ -1,0 +1,94 @@
+//! The GPUs of this machine and NVIDIA's driver.
+
+use std::time::Duration;
+
+use camino::Utf8Path;
+use itertools::Itertools;
+
+use crate::error::{Known, Unknown};
+use crate::host::{files, process};
+use crate::platform::{Gpu, Gpus};
+use crate::version::Version;
+
+const AMD_NODES: &str = "/sys/class/kfd/kfd/topology/nodes";
+
+pub fn these_gpus(limit: Duration) -> Known<Gpus> {
+    let mut gpus = nvidia(limit)?;
+    for node in files::names(AMD_NODES.into()).into_iter().sorted() {
+        let properties = files::read(&Utf8Path::new(AMD_NODES).join(node).join("properties"));
+        gpus.devices.extend(amd_node(&String::from_utf8_lossy(&properties.unwrap_or_default())));
+    }
+    Ok(gpus)
+}
+
+/// Only nvidia-smi knows the compute capability, and under WSL there is nothing in /proc.
+fn nvidia(limit: Duration) -> Known<Gpus> {
+    let words = ["nvidia-smi", "--query-gpu=compute_cap,driver_version,name", "--format=csv,noheader"];
+    let failure = match process::run(&words.map(String::from), ".".into(), limit) {
+        Ok(finished) if finished.status.success() => return Ok(listed_by_smi(&finished.output)),
+        Ok(finished) => crate::probe::complaint(&finished.output),
+        Err(error) if error.kind() == std::io::ErrorKind::TimedOut => {
+            return Err(Unknown(format!("nvidia-smi: {error}")));
+        }
+        Err(error) => error.to_string(),
+    };
+    // A container sees its host's driver in /proc even when it was given no device.
+    if files::entry("/dev/nvidiactl".into()).is_some()
+        && !files::names("/proc/driver/nvidia/gpus".into()).is_empty()
+    {
+        return Err(Unknown(format!("there is an NVIDIA GPU, but nvidia-smi failed: {failure}")));
+    }
+    Ok(Gpus::default())
+}
+
+fn listed_by_smi(output: &str) -> Gpus {
+    let mut gpus = Gpus::default();
+    for (capability, driver, name) in
+        output.lines().filter_map(|line| line.splitn(3, ',').map(str::trim).collect_tuple())
+    {
+        if let Some(capability) = Version::leading(capability) {
+            gpus.devices.push(Gpu {
+                name: name.into(),
+                target: format!("sm_{}", capability.to_string().replace('.', "")),
+            });
+            gpus.nvidia_driver = Version::leading(driver);
+        }
+    }
+    gpus
+}
+
+/// The kernel writes gfx90a as 90010, and 0 for a CPU's node.
+fn amd_node(properties: &str) -> Option<Gpu> {
+    let number = properties
+        .lines()
+        .find_map(|line| line.strip_prefix("gfx_target_version ")?.trim().parse::<u32>().ok());
+    let number = number.filter(|number| *number != 0)?;
+    Some(Gpu {
+        name: "AMD GPU".into(),
+        target: format!("gfx{}{:x}{:x}", number / 10_000, number / 100 % 100, number % 100),
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn amd_targets_are_partly_hexadecimal() {
+        let target =
+            |number| amd_node(&format!("simd_count 4\ngfx_target_version {number}\n")).map(|gpu| gpu.target);
+        assert_eq!(
+            [90010, 110000, 100300, 0].map(target),
+            [Some("gfx90a".into()), Some("gfx1100".into()), Some("gfx1030".into()), None]
+        );
+    }
+
+    #[test]
+    fn warnings_among_the_rows_are_skipped() {
+        let gpus = listed_by_smi(
+            "WARNING: infoROM is corrupted, at gpu, 0\r\n12.0, 570.86.10, NVIDIA RTX, 32GB\r\n",
+        );
+        assert_eq!(gpus.devices, [Gpu { name: "NVIDIA RTX, 32GB".into(), target: "sm_120".into() }]);
+        assert_eq!(gpus.nvidia_driver.unwrap().to_string(), "570.86.10");
+    }
+}

@@ -1,0 +1,71 @@
+//! The checkout and the build folder, with real git and CMake.
+
+use crate::world::{World, lab};
+
+fn configure(world: &World, arguments: &[&str]) -> String {
+    let source = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/lab/projects/avx");
+    assert!(
+        world
+            .command("cmake")
+            .args(["-G", "Ninja", "-S", source, "-B", "out"])
+            .args(arguments)
+            .output()
+            .unwrap()
+            .status
+            .success()
+    );
+    std::fs::read_to_string(world.scratch().join("out/CMakeCache.txt")).unwrap()
+}
+
+#[test]
+fn a_configured_folder_ignores_a_new_compiler_and_new_flags() {
+    let world = World::of("avx").arguments(&["-B", "out"]).env("CFLAGS", "-O1");
+    configure(&world, &[]);
+    assert_eq!(world.clone().env("CC", "gcc").check().0["verdict"], "pass");
+
+    let changed = world.env("CC", lab("clang-19/bin/clang")).env("CFLAGS", "-O3");
+    let cache = configure(&changed, &[]);
+    assert!(
+        cache.contains("CMAKE_C_COMPILER:FILEPATH=/usr/bin/cc\n")
+            && cache.contains("CMAKE_C_FLAGS:STRING=-O1\n")
+    );
+    assert!(
+        changed.check().finding("cache-overrides-request")["message"]
+            .as_str()
+            .unwrap()
+            .ends_with("CC and CFLAGS")
+    );
+}
+
+#[test]
+fn a_recommended_file_sets_what_the_command_line_would() {
+    let defines =
+        ["-DCMAKE_INSTALL_PREFIX=relative", "-DTYPED:PATH=/a b", r#"-DODD=a "b" ${c} $ENV{HOME} \;`d` #e"#];
+    let entries = |cache: String| {
+        let ours = cache.lines().filter(|line| {
+            ["CMAKE_INSTALL_PREFIX:", "TYPED:", "ODD:"].iter().any(|name| line.starts_with(name))
+        });
+        ours.map(String::from).collect::<Vec<_>>()
+    };
+    let world = World::of("avx");
+    let direct = entries(configure(&world, &defines));
+    std::fs::remove_dir_all(world.scratch().join("out")).unwrap();
+    assert!(
+        world.clone().arguments(&defines).buildprobe(&["recommend", "-o", "flags.cmake"]).status.success()
+    );
+    assert_eq!(direct.len(), 3);
+    assert_eq!(entries(configure(&world, &["-C", "flags.cmake"])), direct);
+}
+
+#[test]
+fn git_says_which_submodules_are_empty_or_moved() {
+    let world = World::of("avx");
+    let script = "git() { command git -c user.name=a -c user.email=a@example.org -c protocol.file.allow=always \"$@\"; }
+        git init inner && cd inner && touch file && git add file && git commit -m one && cd .. &&
+        git init outer && cd outer && git submodule add ../inner moved && git submodule add ../inner empty &&
+        git commit -m one && git submodule deinit -f empty && git -C moved commit --allow-empty -m two";
+    assert!(world.command("sh").args(["-c", script]).output().unwrap().status.success());
+    let report = world.command(crate::world::BUILDPROBE).args(["check", "outer"]).output().unwrap().stdout;
+    let report = String::from_utf8(report).unwrap();
+    assert!(report.contains("are empty: empty\n") && report.contains("recorded commit: moved\n"), "{report}");
+}
