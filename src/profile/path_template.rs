@@ -28,6 +28,8 @@ pub enum Piece {
     RootOf(&'static Sdk, Option<String>),
     Root,
     File,
+    /// The folders of the C and C++ compilers.
+    Compilers,
     Multiarch,
     Lib64,
     /// A path segment that follows the links so far.
@@ -116,11 +118,15 @@ fn variable(rest: &mut &str) -> Result<Piece, String> {
         "ROOT" => Ok(Piece::Root),
         "FILE" => Ok(Piece::File),
         "MULTIARCH" => Ok(Piece::Multiarch),
+        "COMPILERS" => Ok(Piece::Compilers),
         "REAL" => Ok(Piece::Real),
         "LIB64" => Ok(Piece::Lib64),
         _ => Err(format!(
             "unknown `${kind}`; {}",
-            suggestion(kind, ["ENV", "PLACE", "SDK", "ROOT", "FILE", "MULTIARCH", "LIB64", "REAL"])
+            suggestion(
+                kind,
+                ["ENV", "PLACE", "SDK", "ROOT", "FILE", "MULTIARCH", "LIB64", "REAL", "COMPILERS"]
+            )
         )),
     }
 }

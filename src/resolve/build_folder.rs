@@ -1,5 +1,6 @@
 //! An existing `CMakeCache.txt`, against the request.
 
+use camino::Utf8PathBuf;
 use indexmap::IndexMap;
 
 use super::{Build, Reading};
@@ -18,9 +19,22 @@ fn same(left: &str, right: &str) -> bool {
 }
 
 impl Build<'_> {
-    fn cache(&self) -> Known<IndexMap<String, Setting>> {
+    fn build_folder(&self) -> Option<Utf8PathBuf> {
         let by_driver = self.driver.build_folder.as_ref().map(|folder| self.checkout.root.join(folder));
-        let Some(folder) = self.request.build_folder.clone().or(by_driver) else {
+        self.request.build_folder.clone().or(by_driver)
+    }
+
+    /// A configure that failed leaves a cache but no build file, and is run again.
+    fn skips_configure(&self) -> Known<bool> {
+        let Some(folder) = self.build_folder().filter(|_| self.driver.build_folder.is_some()) else {
+            return Ok(false);
+        };
+        let files = &self.checkout.files;
+        Ok(files.exists(&folder.join("build.ninja"))? || files.exists(&folder.join("Makefile"))?)
+    }
+
+    fn cache(&self) -> Known<IndexMap<String, Setting>> {
+        let Some(folder) = self.build_folder() else {
             return Ok(IndexMap::new());
         };
         let path = folder.join("CMakeCache.txt");
@@ -46,7 +60,8 @@ impl Build<'_> {
             names.push(name.to_owned());
             evidence.extend([wish.evidence(name), cache[variable].evidence(variable)]);
         };
-        for (name, cached) in cache.iter().filter(|_| self.driver.build_folder.is_some()) {
+        let skips_configure = self.skips_configure()?;
+        for (name, cached) in cache.iter().filter(|_| skips_configure) {
             if self.profile.content.options.get(name).is_some_and(|spec| spec.kind == OptionKind::Bool || !name.starts_with("CMAKE_"))
                 && let Some(wish) = self.requested(name)?.filter(|wish| !same(&wish.value, &cached.value))
                 // The project writes back what it switched off, and would do so again.
@@ -90,11 +105,12 @@ impl Build<'_> {
         Ok(self.requested(variable)?.is_none().then(|| cached.clone()).zip(wish))
     }
 
-    /// Switches that the user leaves alone, and that the cache holds at another value than the default.
+    /// Features that the user leaves alone, and that the cache holds at another value than the default.
+    /// Projects write back what they switch off, and only for features is that foreseen here.
     pub(super) fn kept_by_cache(&self) -> Known<Reading> {
         let (mut names, mut evidence) = (Vec::new(), Vec::new());
         for (name, cached) in self.cache()? {
-            if self.profile.content.options.get(&name).is_some_and(|spec| spec.kind == OptionKind::Bool)
+            if self.profile.content.options.get(&name).is_some_and(|spec| spec.feature.is_some())
                 && let option = self.option(&name)?
                 && option.requested.is_none()
                 && option.is_on() != is_true(&cached.value)

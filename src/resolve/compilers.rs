@@ -61,7 +61,11 @@ impl Build<'_> {
             None => {
                 let names = [["cc", "gcc", "cl", "icx", "clang"], ["c++", "g++", "cl", "icpx", "clang++"]]
                     [language as usize];
-                (self.which(&names)?.map(|path| vec![path.into()]), "first in PATH".into())
+                let hit = self.find_program(&names)?;
+                (
+                    hit.as_ref().map(|hit| vec![hit.path.to_string()]),
+                    hit.map(|hit| hit.why()).unwrap_or_default(),
+                )
             }
             Some(Setting { value, origin }) => {
                 // The variable is a CMake list; the environment's is a command line, or else one path.
@@ -164,7 +168,7 @@ impl Build<'_> {
                 subject,
                 format!("`{}` is not a program; it comes from the {}", named.value, named.origin),
             ),
-            (None, None) => Evidence::new(subject, "none of the usual names is in PATH"),
+            (None, None) => Evidence::new(subject, "none of the usual names was found"),
         })
     }
 

@@ -2,6 +2,7 @@
 //! Everything is worked out on demand, since options and searches depend on each other.
 
 mod build_folder;
+mod changes;
 mod compilers;
 mod evaluate;
 mod facts;
@@ -12,6 +13,7 @@ pub mod installs;
 mod isa;
 mod jobs;
 mod linking;
+mod option_facts;
 mod options;
 mod pairing;
 mod paths;

@@ -8,9 +8,9 @@ use itertools::Itertools;
 use super::{Build, Reading};
 use crate::catalog::isa;
 use crate::error::Known;
-use crate::finding::{Cost, Evidence, Fix};
-use crate::profile::{self, Case, Cases, Literal, OptionKind, OptionSpec};
-use crate::request::{Change, Origin, Request, Setting, is_switch, is_true};
+use crate::finding::Evidence;
+use crate::profile::{Case, Cases, Literal, OptionKind, OptionSpec};
+use crate::request::{Origin, Setting, is_switch, is_true};
 
 pub struct Effective {
     pub setting: Option<Setting>,
@@ -97,18 +97,6 @@ impl Build<'_> {
         self.requested(variable)?.map_or_else(|| self.environment(environment), |setting| Ok(Some(setting)))
     }
 
-    /// The request as it is when every setting must travel in the environment.
-    pub fn exported_request(&self) -> Request {
-        let mut request = self.request.clone();
-        for name in self.option_names().into_iter().filter(|name| !self.is_forwarded(name)) {
-            let stored = request.stored.shift_remove(&name).map(|setting| setting.value);
-            if let Some(value) = request.defines.shift_remove(&name).or(stored) {
-                request.environment.insert(name, Some(value));
-            }
-        }
-        request
-    }
-
     /// The profile's options, then any others that the user named.
     pub fn option_names(&self) -> Vec<String> {
         let named = self.request.stored.keys().chain(self.request.defines.keys());
@@ -135,7 +123,7 @@ impl Build<'_> {
     }
 
     /// When the release is in doubt, an option is taken to exist.
-    fn is_in_release(&self, spec: &OptionSpec) -> bool {
+    pub(super) fn is_in_release(&self, spec: &OptionSpec) -> bool {
         self.in_releases(&spec.releases) != Ok(false)
     }
 
@@ -269,130 +257,5 @@ impl Build<'_> {
     pub fn options_needing(&self, need: &str) -> Known<Vec<String>> {
         let on = self.options_on(|spec| spec.needs.iter().any(|name| name.get_ref() == need))?;
         Ok(on.into_iter().map(|(name, _)| name).collect())
-    }
-
-    pub(super) fn demand_for(&self, need: &str, explicit: bool) -> Known<Reading> {
-        let mut reading = Reading::new(false);
-        for name in self.options_needing(need)? {
-            let option = self.option(&name)?;
-            if option.was_asked_for() || !explicit {
-                reading = Reading::new(true).because(reading.evidence).because(option.evidence.clone());
-            }
-        }
-        Ok(reading)
-    }
-
-    pub(super) fn forced_off(&self) -> Known<Reading> {
-        let (mut names, mut evidence) = (Vec::new(), Vec::new());
-        for name in self.profile.content.options.keys() {
-            if self.requested(name)?.is_some() {
-                let option = self.option(name)?;
-                if option.was_asked_for() && !option.is_on() {
-                    names.push(name.clone());
-                    evidence.extend(option.evidence.clone());
-                }
-            }
-        }
-        let fix = self.switch_off(&names, "stop asking for it")?;
-        Ok(Reading::new(names).because(evidence).fixed_by(fix))
-    }
-
-    pub(super) fn not_in_release(&self) -> Known<Reading> {
-        let (mut names, mut evidence, mut fixes) = (Vec::new(), Vec::new(), Vec::new());
-        for (name, spec) in self.profile.content.options.iter().filter(|(_, spec)| !self.is_in_release(spec))
-        {
-            // Switching off what is not there loses nothing, unless it lives on under a new name.
-            let successor = spec
-                .renamed_to
-                .as_ref()
-                .filter(|new| self.spec(new).is_some_and(|spec| self.is_in_release(&spec)));
-            let Some(setting) =
-                self.requested(name)?.filter(|setting| is_true(&setting.value) || successor.is_some())
-            else {
-                continue;
-            };
-            if let Some(successor) = successor {
-                if self.requested(successor)?.is_some() {
-                    continue;
-                }
-                let changes = vec![self.change(successor, &Literal::Text(setting.value.clone()))?];
-                fixes.push(Fix {
-                    text: format!("its name in this release is {successor}"),
-                    changes,
-                    cost: Cost::Nothing,
-                });
-            }
-            names.push(name.clone());
-            evidence.extend([
-                setting.evidence(name),
-                Evidence::new(name, format!("exists in releases {}", spec.releases)),
-            ]);
-        }
-        Ok(Reading::new(names).because(evidence).fixed_by(fixes))
-    }
-
-    pub(super) fn of_other_projects(&self) -> Reading {
-        let mut found = Vec::new();
-        for name in self.option_names().into_iter().filter(|name| self.spec(name).is_none()) {
-            let owners = profile::built_in_layers().iter().filter(|layer| layer.content.project.is_some());
-            if let Ok(owner) = owners.filter(|layer| layer.content.options.contains_key(&name)).exactly_one()
-            {
-                found.push((name, &owner.name));
-            }
-        }
-        let evidence = found
-            .iter()
-            .map(|(name, owner)| Evidence::new(name, format!("an option of the profile {owner}")));
-        let fixes = found.iter().map(|(_, owner)| owner).unique().map(|owner| Fix {
-            text: format!("add --profile {owner} to check that project's rules"),
-            changes: Vec::new(),
-            cost: Cost::Nothing,
-        });
-        Reading::new(found.iter().map(|(name, _)| name.clone()).collect_vec())
-            .because(evidence)
-            .fixed_by(fixes)
-    }
-
-    /// Sets a CMake variable by the route that the user already uses, or that the driver offers.
-    pub fn change(&self, name: &str, value: &Literal) -> Known<Change> {
-        let by_environment = match self.requested(name)?.map(|setting| setting.origin) {
-            Some(Origin::CommandLine) => false,
-            Some(Origin::Environment(_)) => self.is_forwarded(name),
-            _ => self.driver.environment_only && self.is_forwarded(name),
-        };
-        Ok(match value {
-            Literal::Bool(on) if by_environment => {
-                Change::Env { name: name.into(), value: u8::from(*on).to_string() }
-            }
-            _ if by_environment => Change::Env { name: name.into(), value: value.for_cmake() },
-            _ => Change::Define { name: name.into(), value: value.for_cmake() },
-        })
-    }
-
-    /// A fix that sets options, priced by whether it overrides the user.
-    pub fn setting_fix<'n>(
-        &self,
-        text: String,
-        values: impl IntoIterator<Item = (&'n str, &'n Literal)>,
-    ) -> Known<Fix> {
-        let mut fix = Fix { text, changes: Vec::new(), cost: Cost::Nothing };
-        for (name, value) in values {
-            let cost = match (self.requested(name)?, value) {
-                (Some(_), Literal::Bool(false)) => Cost::Request,
-                (None, Literal::Bool(false)) | (Some(_), _) => Cost::Default,
-                (None, _) => Cost::Nothing,
-            };
-            fix.cost = fix.cost.max(cost);
-            fix.changes.push(self.change(name, value)?);
-        }
-        Ok(fix)
-    }
-
-    pub fn switch_off(&self, names: &[String], text: &str) -> Known<Option<Fix>> {
-        let fix = self.setting_fix(
-            text.into(),
-            names.iter().unique().map(|name| (name.as_str(), &Literal::Bool(false))),
-        )?;
-        Ok(Some(fix).filter(|fix| !fix.changes.is_empty()))
     }
 }

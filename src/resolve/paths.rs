@@ -116,6 +116,17 @@ impl Build<'_> {
         Ok(match piece {
             Piece::Text(text) => vec![plain(text)],
             Piece::Wildcard => vec![plain(WILDCARD)],
+            Piece::Compilers => {
+                let programs = self
+                    .usable_compilers()?
+                    .into_iter()
+                    .map(|compiler| Utf8PathBuf::from(&compiler.command[0]));
+                programs
+                    .filter_map(|program| {
+                        Some(from("the C or C++ compiler's folder", program.parent()?.as_str()))
+                    })
+                    .collect()
+            }
             Piece::Real => vec![plain(FOLLOW_LINKS)],
             Piece::File => scope.files.iter().map(|file| plain(file)).collect(),
             Piece::Root => {
@@ -220,6 +231,20 @@ impl Build<'_> {
     pub(super) fn program_files(&self, name: &str) -> Known<Vec<String>> {
         let with_ending = (self.machine.os()? == Os::Windows).then(|| format!("{name}.exe"));
         Ok(with_ending.into_iter().chain([name.into()]).collect())
+    }
+
+    /// CMake's `find_program`: each name in turn, in the prefix paths and then in `PATH`.
+    pub(super) fn find_program(&self, names: &[&str]) -> Known<Option<Hit>> {
+        let pieces = vec![Piece::Place("programs".into()), Piece::Text("/".into()), Piece::File];
+        let template = [PathTemplate { pieces, binding: false, span: 0..0 }];
+        for name in names {
+            if let Some(hit) =
+                self.first_hit(&template, Scope { root: None, files: &self.program_files(name)? })?
+            {
+                return Ok(Some(hit));
+            }
+        }
+        Ok(None)
     }
 
     /// The first of `names` in the first folder of `PATH` that has one. A name may be a path.

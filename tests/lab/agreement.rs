@@ -11,10 +11,13 @@ fn is_full() -> bool {
     std::env::var("BUILDPROBE_LAB_TIER").is_ok_and(|tier| tier == "full")
 }
 
-fn report(what: &str, disagreements: Vec<Option<String>>) {
-    let (total, wrong) = (disagreements.len(), Vec::from_iter(disagreements.into_iter().flatten()));
-    println!("{what}: {} of {total} agree", total - wrong.len());
-    assert!(total > 0 && wrong.is_empty(), "{}", wrong.join("\n"));
+/// Each case is `None`, or how the two disagree.
+fn report<const N: usize>(tallies: [(&str, Vec<Option<String>>); N]) {
+    for (what, cases) in &tallies {
+        println!("{what}: {} of {} agree", cases.iter().filter(|case| case.is_none()).count(), cases.len());
+    }
+    let wrong = Vec::from_iter(tallies.into_iter().flat_map(|(_, cases)| cases).flatten());
+    assert!(wrong.is_empty(), "{}", wrong.join("\n"));
 }
 
 /// A world in which each way of naming a toolkit names a random one, or none.
@@ -23,7 +26,8 @@ fn random_world(seed: u64) -> World {
     let cmake = ["cmake-3.25", "cmake-4.1"][seed as usize % 2];
     let mut world = World::of("search").first_in_path(lab(cmake).join("cmake/data/bin"));
     type Way = fn(World, camino::Utf8PathBuf) -> World;
-    let ways: [Way; 11] = [
+    let ways: [Way; 12] = [
+        |world, _| world.env("CC", lab("cuda-12.4/bin/x86_64-conda-linux-gnu-gcc")),
         |world, root| world.first_in_path(root.join("bin")),
         |world, root| world.first_in_path(root.join("bin")),
         |world, root| world.env("CUDACXX", root.join("bin/nvcc")),
@@ -46,7 +50,8 @@ fn random_world(seed: u64) -> World {
 
 #[test]
 fn each_search_takes_the_predicted_toolkit() {
-    for search in ["cuda-language", "find-cuda-toolkit", "find-cuda"] {
+    let searches = ["cuda-language", "find-cuda-toolkit", "find-cuda"];
+    let tallies = searches.map(|search| {
         let disagreement = |seed| {
             let world = random_world(seed).define("SEARCH", search);
             let profile = world.scratch().join("one-search.toml");
@@ -66,8 +71,9 @@ fn each_search_takes_the_predicted_toolkit() {
             (predicted != taken)
                 .then(|| format!("{search}, seed {seed}: {predicted:?} for {taken:?} with {world}"))
         };
-        report(search, (0..if is_full() { 100 } else { 4 }).into_par_iter().map(disagreement).collect());
-    }
+        (search, (0..if is_full() { 100 } else { 4 }).into_par_iter().map(disagreement).collect())
+    });
+    report(tallies);
 }
 
 #[test]
@@ -93,5 +99,5 @@ fn nvcc_fails_with_a_host_compiler_exactly_when_predicted() {
             .then(|| format!("{errors:?} with {world}\n{}", reality.log))
     };
     let cases: Vec<_> = cases.step_by(if is_full() { 1 } else { 13 }).collect();
-    report("nvcc, host compiler and architecture", cases.into_par_iter().map(disagreement).collect());
+    report([("nvcc, host compiler and architecture", cases.into_par_iter().map(disagreement).collect())]);
 }
