@@ -112,6 +112,11 @@ struct Test<'a> {
 }
 
 impl Compiler {
+    /// With none of the user's flags.
+    pub fn bare(language: Language, program: impl Into<String>) -> Self {
+        Self { language, command: vec![program.into()], flags: Vec::new() }
+    }
+
     fn command_with(&self, flags: &[Flag], links: bool) -> Vec<String> {
         let flags = flags.iter().filter(|flag| links || flag.role != Role::Link);
         self.command.iter().chain(flags.flat_map(|flag| &flag.words)).cloned().collect()

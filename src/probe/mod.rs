@@ -69,6 +69,13 @@ pub struct Identity {
     pub baseline: BTreeSet<String>,
 }
 
+impl Identity {
+    /// `gcc 12.2.0`.
+    pub fn label(&self) -> Option<String> {
+        Some(format!("{} {}", self.family.name(), self.version.as_ref()?))
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Trial {
     /// The compiler and all its flags.

@@ -86,8 +86,7 @@ fn heading(build: &Build) -> String {
     {
         if let Ok(Some(chosen)) = build.compiler(language).as_deref() {
             let identity = chosen.compiler.identity(build.machine).ok();
-            let release = identity
-                .and_then(|identity| Some(format!("{} {}", identity.family.name(), identity.version?)));
+            let release = identity.and_then(|identity| identity.label());
             rows.push([
                 language.title().into(),
                 release.unwrap_or_default(),

@@ -38,10 +38,7 @@ pub fn scan(inventory: &Inventory) -> String {
 }
 
 fn compiler(compiler: &TestedCompiler) -> [String; 3] {
-    let release = compiler
-        .identity
-        .as_ref()
-        .and_then(|identity| Some(format!("{} {}", identity.family.name(), identity.version.as_ref()?)));
+    let release = compiler.identity.as_ref().and_then(|identity| identity.label());
     let trouble = compiler
         .failure
         .as_ref()

@@ -3,6 +3,7 @@
 use camino::Utf8PathBuf;
 use indexmap::IndexMap;
 
+use super::compilers::compiler_names;
 use super::{Build, Reading};
 use crate::error::Known;
 use crate::probe::Language;
@@ -71,11 +72,8 @@ impl Build<'_> {
             }
         }
         // CMake reads the environment only when it first configures a folder.
-        for (language, variable, name) in [
-            (Language::C, "CMAKE_C_COMPILER", "CC"),
-            (Language::Cxx, "CMAKE_CXX_COMPILER", "CXX"),
-            (Language::Cuda, "CMAKE_CUDA_COMPILER", "CUDACXX"),
-        ] {
+        for language in [Language::C, Language::Cxx, Language::Cuda] {
+            let (variable, name) = compiler_names(language);
             if let Some((cached, wish)) = self.first_read(&cache, variable, name)? {
                 let word = split_words(&wish.value).into_iter().next().unwrap_or_default();
                 let program = self.which(&[&wish.value])?.or(self.which(&[&word])?).unwrap_or_default();

@@ -7,7 +7,7 @@ use rayon::prelude::*;
 
 use super::{Build, Reading};
 use crate::error::{Known, Unknown};
-use crate::finding::{Cost, Evidence};
+use crate::finding::Evidence;
 use crate::platform::{Arch, Os};
 use crate::probe::compiler::{Compiler, Culprit, Failure, Flag, split_words};
 use crate::probe::{Identity, Language};
@@ -15,8 +15,13 @@ use crate::profile::condition::fact::CompilerFact;
 use crate::request::{Origin, Setting};
 
 /// CMake's variable, and the environment variable that it starts from.
-fn compiler_names(language: Language) -> (&'static str, &'static str) {
-    [("CMAKE_C_COMPILER", "CC"), ("CMAKE_CXX_COMPILER", "CXX")][language as usize]
+pub(super) fn compiler_names(language: Language) -> (&'static str, &'static str) {
+    [
+        ("CMAKE_C_COMPILER", "CC"),
+        ("CMAKE_CXX_COMPILER", "CXX"),
+        ("CMAKE_CUDA_COMPILER", "CUDACXX"),
+        ("CMAKE_HIP_COMPILER", "HIPCXX"),
+    ][language as usize]
 }
 
 pub struct ChosenCompiler {
@@ -155,9 +160,8 @@ impl Build<'_> {
         Ok(match (&*self.compiler(language)?, self.named_compiler(language)?) {
             (Some(chosen), _) => {
                 let identity = chosen.compiler.identity(self.machine).ok();
-                let release = identity.and_then(|identity| {
-                    Some(format!(" ({} {})", identity.family.name(), identity.version?))
-                });
+                let release =
+                    identity.and_then(|identity| identity.label()).map(|label| format!(" ({label})"));
                 Evidence::new(
                     subject,
                     format!("{}{}, {}", chosen.path, release.unwrap_or_default(), chosen.why),
@@ -179,10 +183,7 @@ impl Build<'_> {
         let speaker = if failure.culprit == Culprit::Assembler { "its assembler says" } else { "it says" };
         let reading = reading.because([Evidence::new(speaker, failure.complaint)]);
         let Culprit::Flags(flags) = failure.culprit else { return Ok(reading) };
-        let unwanted = flags.iter().map(|flag| (language, flag.clone())).collect_vec();
-        Ok(reading
-            .because(self.flag_evidence(language, &flags)?)
-            .fixed_by(self.removing(&unwanted, Cost::Nothing)?))
+        self.blame_flags(reading, language, &flags)
     }
 
     pub(super) fn compiler_fact(&self, language: Language, fact: &CompilerFact) -> Known<Reading> {

@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use super::Build;
+use super::{Build, Reading};
 use crate::error::Known;
 use crate::finding::{Cost, Evidence, Fix};
 use crate::probe::Language;
@@ -65,6 +65,14 @@ impl Build<'_> {
             Ok(Evidence::new(flag.to_string(), place))
         };
         flags.iter().map(one).collect()
+    }
+
+    /// Adds where `flags` come from, and the fix that leaves them out.
+    pub(super) fn blame_flags(&self, reading: Reading, language: Language, flags: &[Flag]) -> Known<Reading> {
+        let unwanted = flags.iter().map(|flag| (language, flag.clone())).collect_vec();
+        Ok(reading
+            .because(self.flag_evidence(language, flags)?)
+            .fixed_by(self.removing(&unwanted, Cost::Nothing)?))
     }
 
     /// Rewrites the variables that hold `unwanted`.

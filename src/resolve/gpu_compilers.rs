@@ -4,6 +4,7 @@ use camino::Utf8PathBuf;
 use itertools::Itertools;
 
 use super::paths::Scope;
+use super::sdk_files::Files;
 use super::{Build, Reading};
 use crate::catalog::{self, sdks};
 use crate::error::{Known, Unknown};
@@ -65,7 +66,9 @@ impl Build<'_> {
         if language == Language::Cuda {
             command.extend(self.host_compiler()?.into_iter().flat_map(|(host, _)| ["-ccbin".into(), host]));
             // As CMake does, where nvcc has the flag.
-            let release = self.banner_version(command[0].as_str().into(), r", V([\d.]+)").ok().flatten();
+            let files =
+                Files { root: None, program: Some(command[0].as_str().into()), header: None, library: None };
+            let release = self.versions(sdks::named("cuda").map_err(Unknown)?, files)?.declared;
             command.extend(
                 (release >= Version::new(vec![10, 2])).then(|| "-forward-unknown-to-host-compiler".into()),
             );
@@ -105,11 +108,8 @@ impl Build<'_> {
             }
         };
         let Some((path, why)) = chosen else { return Ok(Evidence::new("host compiler", "nvcc's default")) };
-        let identity = Compiler { language: Language::C, command: vec![path.clone()], flags: Vec::new() }
-            .identity(self.machine);
-        let release = identity
-            .ok()
-            .and_then(|identity| Some(format!(" ({} {})", identity.family.name(), identity.version?)));
+        let identity = Compiler::bare(Language::C, path.clone()).identity(self.machine);
+        let release = identity.ok().and_then(|identity| identity.label()).map(|label| format!(" ({label})"));
         Ok(Evidence::new("host compiler", format!("{path}{}, {why}", release.unwrap_or_default())))
     }
 
@@ -133,10 +133,7 @@ impl Build<'_> {
         };
         reading.evidence.push(self.gpu_compiler_evidence(language)?);
         if let Culprit::Flags(flags) = &failure.culprit {
-            let unwanted = flags.iter().map(|flag| (language, flag.clone())).collect_vec();
-            return Ok(reading
-                .because(self.flag_evidence(language, flags)?)
-                .fixed_by(self.removing(&unwanted, Cost::Nothing)?));
+            return self.blame_flags(reading, language, flags);
         }
         Ok(reading.because((language == Language::Cuda).then(|| self.host_evidence()).transpose()?))
     }
@@ -146,8 +143,7 @@ impl Build<'_> {
         const ENOUGH: usize = 2;
         let mut candidates = Vec::new();
         for hit in self.all_hits(&self.gpu_spec(Language::Cuda).hosts, Scope::default())? {
-            let compiler =
-                Compiler { language: Language::Cxx, command: vec![hit.path.to_string()], flags: Vec::new() };
+            let compiler = Compiler::bare(Language::Cxx, hit.path.to_string());
             if let Ok(identity) = compiler.identity(self.machine) {
                 candidates.push((identity.family, std::cmp::Reverse(identity.version), hit.path));
             }

@@ -237,8 +237,7 @@ impl Build<'_> {
         let Some(program) = self.gpu_program(language)?.filter(|_| !list.targets.is_empty()) else {
             return Ok(Reading::new(None::<bool>));
         };
-        let (compiler, machine) =
-            (Compiler { language, command: vec![program.into()], flags: Vec::new() }, self.machine);
+        let (compiler, machine) = (Compiler::bare(language, program), self.machine);
         let failures: Vec<_> = list
             .targets
             .par_iter()

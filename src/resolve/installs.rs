@@ -22,14 +22,19 @@ pub struct Install {
     pub packages: Vec<String>,
 }
 
+impl Install {
+    pub fn files(&self) -> impl Iterator<Item = &Utf8PathBuf> {
+        [&self.program, &self.header, &self.library].into_iter().flatten()
+    }
+}
+
 impl Build<'_> {
     pub fn installs(&self, sdk: &'static Sdk) -> Known<Vec<Install>> {
         let mut installs: Vec<(Vec<Utf8PathBuf>, Install)> = Vec::new();
         for (root, found_by) in self.prefixes()? {
             for install in self.installs_under(sdk, root, &found_by)? {
                 // Links make one install look like several; the real files tell.
-                let files = [&install.program, &install.header, &install.library].into_iter().flatten();
-                let identity: Vec<_> = files.map(|file| self.machine.real(file)).try_collect()?;
+                let identity: Vec<_> = install.files().map(|file| self.machine.real(file)).try_collect()?;
                 let within = |small: &[Utf8PathBuf], large: &[Utf8PathBuf]| {
                     small.iter().all(|file| large.contains(file))
                 };

@@ -31,10 +31,8 @@ impl Build<'_> {
             if let Some(folder) = flag.words.concat().strip_prefix("-I")
                 && overrides(folder)?
             {
-                let grounds = Reading::new(true)
-                    .because(self.flag_evidence(Language::Cxx, std::slice::from_ref(&flag))?);
-                let fix = self.removing(&[(Language::Cxx, flag)], Cost::Nothing)?;
-                return Ok(Some((Utf8Path::new(folder).join(&sdk.header), grounds.fixed_by(fix))));
+                let grounds = self.blame_flags(Reading::new(true), Language::Cxx, &[flag])?;
+                return Ok(Some((Utf8Path::new(folder).join(&sdk.header), grounds)));
             }
         }
         let folders = self.path_list(HEADER_PATH)?;
@@ -96,8 +94,8 @@ impl Build<'_> {
         let taken: Vec<_> = hits.flatten().map(|hit| self.machine.real(&hit.path)).try_collect()?;
         let mut installs = self.installs(sdk)?;
         installs.retain(|install| {
-            let files = [&install.program, &install.header, &install.library].into_iter().flatten();
-            !files
+            !install
+                .files()
                 .chain([&install.root])
                 .any(|file| self.machine.real(file).is_ok_and(|real| taken.contains(&real)))
         });
@@ -114,8 +112,7 @@ impl Build<'_> {
             };
             let named = self.machine.real(setting.value.as_str().into())?;
             let holds = |install: &Install| {
-                let mut files = [&install.program, &install.header, &install.library].into_iter().flatten();
-                named.starts_with(&install.root) && files.any(|file| file.starts_with(&named))
+                named.starts_with(&install.root) && install.files().any(|file| file.starts_with(&named))
             };
             if let Some(install) = self.passed_over(sdk)?.into_iter().find(holds) {
                 names.push(name.clone());
