@@ -1,5 +1,6 @@
 //! Runs the files in `tests/scenarios/`: each case is a machine, a request and its findings.
 
+mod pinned;
 mod world;
 
 use std::collections::{BTreeMap, BTreeSet};
