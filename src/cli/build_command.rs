@@ -3,16 +3,17 @@
 use camino::{Utf8Path, Utf8PathBuf};
 use itertools::Itertools;
 
-use crate::cmake::arguments::Arguments;
-use crate::command::pip::Target;
-use crate::command::{self, Invocation, Tool};
-use crate::error::{Error, Result};
+use crate::base::error::{Error, Result};
+use crate::base::paths::tidy;
+use crate::base::version::Version;
+use crate::knowledge::profile::condition::fact;
+use crate::knowledge::profile::{Layer, Profile, built_in, built_in_projects};
 use crate::machine::Machine;
-use crate::paths::tidy;
-use crate::profile::condition::fact;
-use crate::profile::{Layer, Profile, built_in, built_in_projects};
-use crate::request::{Request, Variable};
-use crate::version::Version;
+use crate::model::request::{Request, Variable};
+use crate::syntax::cmake::arguments::Arguments;
+use crate::syntax::command;
+use crate::syntax::command::pip::Target;
+use crate::syntax::command::{Invocation, Tool};
 
 pub struct BuildCommand {
     pub invocation: Invocation,

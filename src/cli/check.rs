@@ -3,10 +3,10 @@ use clap::{Args, ValueEnum};
 
 use super::input::RequestArguments;
 use super::output;
-use crate::error::Result;
-use crate::repair::verdict_with_fixes;
-use crate::report::human::{self, Detail};
-use crate::report::{github, json, junit, markdown, sarif};
+use crate::base::error::Result;
+use crate::check::repair::verdict_with_fixes;
+use crate::report::human::Detail;
+use crate::report::{github, human, json, junit, markdown, sarif};
 
 #[derive(Args)]
 #[command(after_help = "Examples:

@@ -4,14 +4,14 @@ use itertools::Itertools;
 
 use super::input::{load_profile, read_layer};
 use super::output;
-use crate::error::{Error, Result};
+use crate::base::error::{Error, Result};
+use crate::base::text::suggestion;
+use crate::check::diagnosis::diagnose;
 use crate::host::files;
-use crate::log;
+use crate::knowledge::profile::built_in_layers;
+use crate::live::ThisMachine;
 use crate::machine::Machine;
-use crate::profile::built_in_layers;
 use crate::report::{diagnosis, manual};
-use crate::survey::ThisMachine;
-use crate::text::suggestion;
 
 #[derive(Args)]
 pub struct Arguments {
@@ -32,7 +32,7 @@ pub fn run(arguments: &Arguments) -> Result<bool> {
         None => built_in_layers().cloned().collect(),
     };
     if let Some(path) = &arguments.log {
-        let diagnosis = files::stream(path).and_then(|stream| log::diagnose(stream, &layers));
+        let diagnosis = files::stream(path).and_then(|stream| diagnose(stream, &layers));
         let diagnosis = diagnosis.map_err(|error| Error::new(format!("cannot read {path}: {error}")))?;
         return output::print(&diagnosis::diagnosis(&diagnosis, &layers))
             .map(|()| !diagnosis.causes.is_empty());

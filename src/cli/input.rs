@@ -6,20 +6,24 @@ use serde::Deserialize;
 use serde::de::IntoDeserializer;
 
 use super::build_command::{BuildCommand, Source, profile_of};
-use crate::catalog::cpus;
-use crate::checkout::{Basis, Checkout, Release};
-use crate::command::{Tool, unknown_program};
-use crate::error::{Error, Result};
+use crate::base::error::{Error, Result};
+use crate::base::finding::Severity;
+use crate::base::paths::EntryKind;
+use crate::base::platform::{Cpu, Gpu, Gpus};
+use crate::base::setting::{Define, Origin, Setting, parse_define};
+use crate::base::text::line_at;
+use crate::base::version::Version;
 use crate::host;
+use crate::knowledge::catalog::cpus;
+use crate::knowledge::profile;
+use crate::knowledge::profile::{GENERIC, Layer, Profile, is_file_name};
+use crate::live::ThisMachine;
+use crate::machine::Machine;
 use crate::machine::snapshot::Snapshot;
-use crate::machine::{EntryKind, Machine};
-use crate::platform::{Cpu, Gpu, Gpus};
-use crate::profile::{self, GENERIC, Layer, Profile, Severity, is_file_name};
-use crate::request::{Define, Origin, Request, Setting, parse_define};
-use crate::resolve::Build;
-use crate::survey::ThisMachine;
-use crate::text::line_at;
-use crate::version::Version;
+use crate::model::checkout::{Basis, Checkout, Release};
+use crate::model::request::Request;
+use crate::model::resolve::Build;
+use crate::syntax::command::{Tool, unknown_program};
 
 const TEAM_FILE: &str = "buildprobe.toml";
 

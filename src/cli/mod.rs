@@ -12,11 +12,11 @@ mod scan;
 
 use clap::{Args, ColorChoice, CommandFactory, Parser, Subcommand};
 
-use crate::command::shell::refuse_typography;
-use crate::error::{Error, Result};
+use crate::base::error::{Error, Result};
+use crate::base::text::printable;
 use crate::host;
 use crate::report::human::Detail;
-use crate::text::printable;
+use crate::syntax::command::shell::refuse_typography;
 
 /// Predicts whether a from-source build will work on this machine, before it starts
 #[derive(Parser)]
@@ -93,7 +93,7 @@ pub fn run() -> u8 {
         ColorChoice::Auto => {}
     }
     if !cli.global.no_cache {
-        crate::cache::switch_on();
+        crate::live::cache::switch_on();
     }
     host::enter();
     let passed = host::watchdog::supervise(move || cli.command.run(cli.global.detail()));

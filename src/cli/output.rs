@@ -5,10 +5,10 @@ use std::io::{ErrorKind, IsTerminal, Write};
 use camino::Utf8Path;
 use terminal_size::{Height, Width, terminal_size_of};
 
-use crate::error::{Error, Result};
+use crate::base::error::{Error, Result};
+use crate::base::text::is_command;
 use crate::host::{files, interrupt, progress};
 use crate::report::wrap::wrapped;
-use crate::text::is_command;
 
 /// Writes text that may be styled.
 pub fn print(text: &str) -> Result<()> {

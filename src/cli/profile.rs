@@ -3,13 +3,13 @@ use clap::Subcommand;
 
 use super::input::{load_profile, read_layer, stored_request};
 use super::output;
-use crate::checkout::Checkout;
-use crate::error::Result;
+use crate::base::error::Result;
+use crate::base::text::{counted, printable};
+use crate::knowledge::profile::{built_in_layers, parse_file};
+use crate::live::ThisMachine;
 use crate::machine::Machine;
-use crate::profile::{built_in_layers, parse_file};
+use crate::model::checkout::Checkout;
 use crate::report::manual;
-use crate::survey::ThisMachine;
-use crate::text::{counted, printable};
 
 #[derive(Subcommand)]
 pub enum Command {

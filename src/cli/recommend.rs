@@ -3,17 +3,16 @@ use clap::{Args, ValueEnum};
 
 use super::input::RequestArguments;
 use super::output;
-use crate::error::{Error, Result};
-use crate::finding::Cost;
+use crate::base::error::{Error, Result};
+use crate::base::finding::{Cost, Severity};
+use crate::base::platform::Os;
+use crate::base::text::{counted, printable, stray_byte};
+use crate::check::repair::{recommend, repaired, verdict_with_fixes};
 use crate::host::files;
-use crate::platform::Os;
-use crate::profile::Severity;
-use crate::repair::{recommend, repaired, verdict_with_fixes};
-use crate::report::flags::{self, FlagsFile, SIGNATURE, Shell};
-use crate::report::human::{self, Detail};
-use crate::report::json;
-use crate::resolve::Build;
-use crate::text::{counted, printable, stray_byte};
+use crate::model::resolve::Build;
+use crate::report::flags::{FlagsFile, SIGNATURE, Shell};
+use crate::report::human::Detail;
+use crate::report::{flags, human, json};
 
 #[derive(Args)]
 #[command(after_help = "Examples:

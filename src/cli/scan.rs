@@ -3,11 +3,11 @@ use clap::{Args, ValueEnum};
 
 use super::input::RequestArguments;
 use super::output;
-use crate::error::Result;
-use crate::inventory::Inventory;
-use crate::repair::{recommend, verdict_with_fixes};
-use crate::report::human::{self, Detail};
-use crate::report::{json, scan};
+use crate::base::error::Result;
+use crate::check::inventory::Inventory;
+use crate::check::repair::{recommend, verdict_with_fixes};
+use crate::report::human::Detail;
+use crate::report::{human, json, scan};
 
 #[derive(Args)]
 pub struct Arguments {

@@ -1,15 +1,17 @@
 //! Reading and writing files. Every path is first reached under the watchdog.
 
-use std::fs::{self, File};
-use std::io::{self, ErrorKind, Read, Write};
+use std::fs::File;
+use std::io::{ErrorKind, Read, Write};
 use std::time::{Duration, SystemTime};
+use std::{fs, io};
 
 use camino::{Utf8Path, Utf8PathBuf};
 
 use super::interrupt::Chore;
-use super::names::{self, native_path};
+use super::names;
+use super::names::native_path;
 use super::watchdog::watched;
-use crate::machine::{Entry, EntryKind};
+use crate::base::paths::{Entry, EntryKind};
 
 /// Far above any header, preset or snapshot.
 const MAX_BYTES: u64 = 16 << 20;
@@ -22,7 +24,7 @@ pub fn entry(path: &Utf8Path) -> io::Result<Option<Entry>> {
         #[cfg(unix)]
         let executable = std::os::unix::fs::PermissionsExt::mode(&metadata.permissions()) & 0o111 != 0;
         #[cfg(not(unix))]
-        let executable = crate::paths::has_program_ending(path.as_str());
+        let executable = crate::base::paths::has_program_ending(path.as_str());
         let kind = match (metadata.is_dir(), metadata.is_file(), executable) {
             (true, ..) => EntryKind::Folder,
             (_, true, true) => EntryKind::Program,

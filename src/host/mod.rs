@@ -35,11 +35,6 @@ pub fn exit(code: u8) -> ! {
     std::process::exit(code.into())
 }
 
-/// Nothing that is kept under a lock here can be left half changed.
-pub fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
 pub fn variable(name: &str) -> Option<String> {
     std::env::var_os(name).map(|value| names::text(&value))
 }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use camino::{Utf8Path, Utf8PathBuf};
 
-use crate::text::stray_byte;
+use crate::base::text::stray_byte;
 
 pub fn text(name: &OsStr) -> String {
     let chunks = name.as_encoded_bytes().utf8_chunks();
@@ -30,7 +30,7 @@ pub fn native_path(path: &Utf8Path) -> PathBuf {
 pub fn path(path: &Path) -> Utf8PathBuf {
     // A mapped drive's real path.
     let text = text(dunce::simplified(path).as_os_str()).replacen(r"\\?\UNC\", r"\\", 1);
-    crate::paths::with_slashes(text.into())
+    crate::base::paths::with_slashes(text.into())
 }
 
 /// CMake starts a program whose folder has a space by that folder's short name. Some MinGWs need it.

@@ -1,22 +1,25 @@
 //! Running a tool under limits of time and output.
 
 use std::collections::BTreeSet;
-use std::io::{self, ErrorKind, Read};
+use std::io;
+use std::io::{ErrorKind, Read};
 use std::process::{Command, ExitStatus, Stdio};
-use std::sync::Mutex;
-use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
+use std::sync::mpsc::{Receiver, RecvTimeoutError};
+use std::sync::{Mutex, mpsc};
 use std::time::Duration;
 
 use camino::Utf8Path;
 use itertools::Itertools;
 use process_wrap::std::{ChildWrapper, CommandWrap};
 
-use super::interrupt::{self, Chore};
+use super::interrupt::Chore;
 use super::names::{native, native_path};
 use super::watchdog::{Stopwatch, watched};
-use super::{TIME_LIMIT, files, locked, progress};
-use crate::machine::{EntryKind, Overlay};
-use crate::text::{printable, shell_word};
+use super::{TIME_LIMIT, files, interrupt, progress};
+use crate::base::locked;
+use crate::base::paths::EntryKind;
+use crate::base::setting::Overlay;
+use crate::base::text::{printable, shell_word};
 
 const MAX_OUTPUT_BYTES: usize = 4 << 20;
 const TICK: Duration = Duration::from_millis(20);
@@ -40,7 +43,7 @@ pub fn run(words: &[String], folder: &Utf8Path, environment: &Overlay) -> io::Re
     if locked(&HUNG).contains(program) {
         return Err(timed_out());
     }
-    if super::variable("BUILDPROBE_TRACE").is_some_and(|value| crate::request::is_true(&value)) {
+    if super::variable("BUILDPROBE_TRACE").is_some_and(|value| crate::base::setting::is_true(&value)) {
         progress::end();
         anstream::eprintln!("+ {}", printable(&words.iter().map(|word| shell_word(word)).join(" ")));
     }

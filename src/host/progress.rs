@@ -6,8 +6,8 @@ use std::time::Duration;
 
 use itertools::Itertools;
 
-use super::locked;
-use crate::text::printable;
+use crate::base::locked;
+use crate::base::text::printable;
 
 const DELAY: Duration = Duration::from_millis(500);
 /// Narrow enough never to wrap. Spaces wipe it, since not every terminal takes escape codes.
@@ -26,7 +26,7 @@ pub struct Running(String);
 
 impl Running {
     pub fn new(program: &str) -> Self {
-        let name = crate::paths::program_name(program);
+        let name = crate::base::paths::program_name(program);
         locked(&LINE).programs.push(name.clone());
         Self(name)
     }

@@ -3,13 +3,14 @@
 
 use std::collections::BTreeMap;
 use std::io;
-use std::sync::mpsc::{self, RecvTimeoutError};
-use std::sync::{Arc, Mutex};
+use std::sync::mpsc::RecvTimeoutError;
+use std::sync::{Arc, Mutex, mpsc};
 use std::time::{Duration, Instant};
 
 use camino::{Utf8Path, Utf8PathBuf};
 
-use super::{TIME_LIMIT, locked, progress};
+use super::{TIME_LIMIT, progress};
+use crate::base::locked;
 
 const TICK: Duration = Duration::from_millis(100);
 /// Windows gives a main thread only 1 MB.

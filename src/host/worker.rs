@@ -5,7 +5,8 @@
 use std::io::{PipeReader, PipeWriter, Read, Write};
 use std::sync::OnceLock;
 
-use rustix::process::{self, Pid, Signal, WaitOptions};
+use rustix::process;
+use rustix::process::{Pid, Signal, WaitOptions};
 
 static TO_PARENT: OnceLock<PipeWriter> = OnceLock::new();
 

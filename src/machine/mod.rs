@@ -1,7 +1,10 @@
 //! The one door between the pure core and a machine. Each question is answered once.
 
+pub mod dialect;
+mod identity;
 mod question;
 pub mod snapshot;
+pub mod trial;
 
 use std::collections::{BTreeMap, HashMap};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
@@ -11,13 +14,18 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-pub use self::question::{Entry, EntryKind, Interpreter, Library, Match, Overlay, Question, StudioInstance};
+pub use self::identity::{Family, Identity};
+pub use self::question::{Interpreter, Library, Question, StudioInstance};
 use self::snapshot::Record;
-use crate::error::{Error, Known, Result, Unknown};
-use crate::host::locked;
-use crate::platform::{Arch, Cpu, Gpus, Os, Resources};
-use crate::probe::{Identity, Language, Outcome, Trial};
-use crate::version::Version;
+use self::trial::{Outcome, Trial};
+use crate::base::error::{Error, Known, Result, Unknown};
+use crate::base::language::Language;
+use crate::base::locked;
+use crate::base::paths::{Entry, EntryKind};
+use crate::base::pattern::Match;
+use crate::base::platform::{Arch, Cpu, Gpus, Os, Resources};
+use crate::base::setting::Overlay;
+use crate::base::version::Version;
 
 /// Where answers come from: this machine, a snapshot or a test's made-up world.
 pub trait Oracle: Send + Sync {

@@ -5,11 +5,10 @@ use std::collections::BTreeMap;
 use camino::Utf8PathBuf;
 use serde::{Deserialize, Serialize};
 
-use crate::probe::{Language, Trial};
-use crate::version::Version;
-
-/// Variables laid over the machine's own when a tool is run; `None` unsets.
-pub type Overlay = BTreeMap<String, Option<String>>;
+use super::trial::Trial;
+use crate::base::language::Language;
+use crate::base::setting::Overlay;
+use crate::base::version::Version;
 
 /// Snapshots store these, so a variant's meaning never changes; add a new one instead.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -106,34 +105,6 @@ pub enum Question {
         environment: Overlay,
     },
     Trial(Trial),
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Entry {
-    pub kind: EntryKind,
-    /// The path with every link followed.
-    pub real: Utf8PathBuf,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum EntryKind {
-    Folder,
-    File,
-    Program,
-    Special,
-}
-
-impl EntryKind {
-    pub fn is_file(self) -> bool {
-        matches!(self, Self::File | Self::Program)
-    }
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Match {
-    pub line: usize,
-    pub groups: Vec<String>,
 }
 
 /// The dynamic section of a shared library.

@@ -5,9 +5,9 @@ use std::collections::HashMap;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::trial::Trial;
 use super::{Oracle, Question};
-use crate::error::{Error, Known, Result, Unknown};
-use crate::probe::Trial;
+use crate::base::error::{Error, Known, Result, Unknown};
 
 /// The version of every JSON document that buildprobe writes.
 pub const SCHEMA: u32 = 1;
@@ -63,8 +63,9 @@ impl Snapshot {
 pub fn holds_secret(question: &Question, answer: &Known<Value>) -> bool {
     const NAME: &str = r"(?i)TOKEN|SECRET|PASSW|PASSPHRASE|CREDENTIAL|PRIVATE|COOKIE|API_?KEY|(^|_)(KEY|AUTH|PASS|PAT|DSN)(_|$)";
     const VALUE: &str = r"(?i)://[^/\s]+@|(TOKEN|SECRET|PASSW[OR]*D|API_?KEY|_KEY)\w*[=:]|\b(gh[pousr]_|github_pat_|hf_|glpat-|AKIA)\w{16}|-----BEGIN";
-    let fits =
-        |text: &str, pattern| crate::pattern::matches(text, pattern).is_ok_and(|found| !found.is_empty());
+    let fits = |text: &str, pattern| {
+        crate::base::pattern::matches(text, pattern).is_ok_and(|found| !found.is_empty())
+    };
     match (question, answer) {
         (Question::Variable { name }, Ok(Value::String(value))) => fits(name, NAME) || fits(value, VALUE),
         (

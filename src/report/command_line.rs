@@ -3,16 +3,16 @@
 use camino::Utf8Path;
 use itertools::{Either, Itertools};
 
-use crate::command::Tool;
-use crate::command::pip::Install;
-use crate::finding::{Cost, Finding, Fix};
-use crate::platform::Os;
-use crate::profile::FlagValue;
-use crate::repair::{Recommendation, Repair};
-use crate::request::{Change, is_switch, is_true};
-use crate::resolve::Build;
-use crate::resolve::arguments::script_flags;
-use crate::text::shell_word;
+use crate::base::finding::{Change, Cost, Finding, Fix};
+use crate::base::platform::Os;
+use crate::base::setting::{is_switch, is_true};
+use crate::base::text::shell_word;
+use crate::check::repair::{Recommendation, Repair};
+use crate::knowledge::profile::FlagValue;
+use crate::model::resolve::Build;
+use crate::model::resolve::arguments::script_flags;
+use crate::syntax::command::Tool;
+use crate::syntax::command::pip::Install;
 
 #[derive(Clone)]
 pub enum Setting {

@@ -3,9 +3,9 @@
 use itertools::Itertools;
 
 use super::{BOLD, manual, table};
-use crate::log::{Cause, Diagnosis, Line};
-use crate::profile::Layer;
-use crate::text::printable;
+use crate::base::text::printable;
+use crate::check::diagnosis::{Cause, Diagnosis, Line};
+use crate::knowledge::profile::Layer;
 
 const MOST_CAUSES: usize = 5;
 const MOST_CHARACTERS: usize = 300;

@@ -3,11 +3,12 @@
 use itertools::Itertools;
 use serde_json::{Map, Value, json};
 
-use super::command_line::{self, Line, Setting, cmake_argument};
-use crate::repair::Recommendation;
-use crate::request::is_switch;
-use crate::resolve::Build;
-use crate::text::{is_plain_name, printable, shell_word};
+use super::command_line;
+use super::command_line::{Line, Setting, cmake_argument};
+use crate::base::setting::is_switch;
+use crate::base::text::{is_plain_name, printable, shell_word};
+use crate::check::repair::Recommendation;
+use crate::model::resolve::Build;
 
 /// Marks a file that `recommend` may overwrite.
 pub const SIGNATURE: &str = "Written by buildprobe";

@@ -1,10 +1,9 @@
 //! A verdict as GitHub Actions' workflow commands, which become annotations.
 
 use super::{human, location};
-use crate::finding::Verdict;
-use crate::profile::Severity;
-use crate::resolve::Build;
-use crate::text::printable;
+use crate::base::finding::{Severity, Verdict};
+use crate::base::text::printable;
+use crate::model::resolve::Build;
 
 /// A line break would start a command of the user's own making.
 fn data(text: &str) -> String {

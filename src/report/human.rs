@@ -4,13 +4,11 @@ use itertools::Itertools;
 
 use super::flags::Shell;
 use super::{BOLD, style_of, table};
-use crate::checkout::Basis;
-use crate::finding::{Finding, Fix, Verdict};
-use crate::probe::Language;
-use crate::profile::{Severity, Stage};
-use crate::request::Change;
-use crate::resolve::Build;
-use crate::text::{counted, printable, shell_word};
+use crate::base::finding::{Change, Finding, Fix, Severity, Stage, Verdict};
+use crate::base::language::Language;
+use crate::base::text::{counted, printable, shell_word};
+use crate::model::checkout::Basis;
+use crate::model::resolve::Build;
 
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
 pub enum Detail {

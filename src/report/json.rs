@@ -5,16 +5,15 @@ use indexmap::IndexMap;
 use serde::Serialize;
 
 use super::{command_line, wire};
-use crate::catalog::cpus;
-use crate::finding::{Finding, Verdict};
-use crate::inventory::{Inventory, ProbeResult, TestedCompiler};
+use crate::base::finding::{Change, Finding, Verdict};
+use crate::base::language::Language;
+use crate::check::inventory::{Inventory, ProbeResult, TestedCompiler};
+use crate::check::repair::Recommendation;
+use crate::knowledge::catalog::cpus;
 use crate::machine::snapshot::{Record, SCHEMA};
-use crate::probe::Language;
-use crate::probe::compiler::{Culprit, Failure};
-use crate::repair::Recommendation;
-use crate::request::Change;
-use crate::resolve::installs::Install;
-use crate::resolve::{Build, Selection};
+use crate::model::compiler::{Culprit, Failure};
+use crate::model::resolve::installs::Install;
+use crate::model::resolve::{Build, Selection};
 
 fn document(body: impl Serialize) -> String {
     serde_json::to_string_pretty(&wire::Document { schema: SCHEMA, body }).unwrap_or_default() + "\n"

@@ -3,10 +3,9 @@
 use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
 
 use super::human;
-use crate::finding::Verdict;
-use crate::profile::Severity;
-use crate::resolve::Build;
-use crate::text::printable;
+use crate::base::finding::{Severity, Verdict};
+use crate::base::text::printable;
+use crate::model::resolve::Build;
 
 pub fn check(build: &Build, verdict: &Verdict, strict: bool) -> String {
     let failure = || TestCaseStatus::non_success(NonSuccessKind::Failure);

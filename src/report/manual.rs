@@ -3,9 +3,9 @@
 use itertools::Itertools;
 
 use super::{BOLD, table};
-use crate::profile::condition::Expr;
-use crate::profile::{FixSpec, Layer, Rule};
-use crate::text::{printable, shell_word};
+use crate::base::text::{printable, shell_word};
+use crate::knowledge::profile::condition::Expr;
+use crate::knowledge::profile::{FixSpec, Layer, Rule};
 
 pub fn profiles(layers: &[Layer]) -> String {
     let row = |layer: &Layer| {

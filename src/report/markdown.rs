@@ -3,9 +3,9 @@
 use itertools::Itertools;
 
 use super::human;
-use crate::finding::Verdict;
-use crate::resolve::Build;
-use crate::text::printable;
+use crate::base::finding::Verdict;
+use crate::base::text::printable;
+use crate::model::resolve::Build;
 
 pub fn check(build: &Build, verdict: &Verdict, strict: bool) -> String {
     let home = build.environment("HOME").ok().flatten().or(build.environment("USERPROFILE").ok().flatten());

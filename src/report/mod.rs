@@ -18,10 +18,9 @@ use anstyle::{AnsiColor, Style};
 use camino::Utf8PathBuf;
 use itertools::Itertools;
 
-use crate::finding::Finding;
-use crate::profile::Severity;
-use crate::resolve::Build;
-use crate::text::printable;
+use crate::base::finding::{Finding, Severity};
+use crate::base::text::printable;
+use crate::model::resolve::Build;
 
 const BOLD: Style = Style::new().bold();
 
@@ -33,7 +32,7 @@ fn style_of(severity: Severity) -> Style {
 fn location(build: &Build, finding: &Finding) -> Option<(Utf8PathBuf, usize)> {
     let (path, line) =
         finding.evidence.iter().find_map(|evidence| evidence.path.as_ref().zip(evidence.line))?;
-    Some((crate::paths::tidy(path.strip_prefix(&build.request.started_in).unwrap_or(path)), line))
+    Some((crate::base::paths::tidy(path.strip_prefix(&build.request.started_in).unwrap_or(path)), line))
 }
 
 /// Rows as indented, aligned columns.

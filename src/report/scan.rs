@@ -3,11 +3,11 @@
 use itertools::Itertools;
 
 use super::{BOLD, table};
-use crate::catalog::{cpus, isa};
-use crate::inventory::{Inventory, ProbeResult, TestedCompiler};
-use crate::probe::compiler::{Culprit, Failure};
-use crate::resolve::installs::Install;
-use crate::text::printable;
+use crate::base::text::printable;
+use crate::check::inventory::{Inventory, ProbeResult, TestedCompiler};
+use crate::knowledge::catalog::{cpus, isa};
+use crate::model::compiler::{Culprit, Failure};
+use crate::model::resolve::installs::Install;
 
 pub fn scan(inventory: &Inventory) -> String {
     let cpu = &inventory.cpu;
@@ -65,7 +65,7 @@ fn instruction_sets(inventory: &Inventory) -> String {
     let targets = inventory.compilers.iter().filter_map(|compiler| Some(compiler.identity.as_ref()?.arch));
     let arches = targets.pad_using(1, |_| inventory.cpu.arch).collect_vec();
     let rows = isa::all().iter().filter(|set| arches.iter().any(|arch| set.is_of(*arch))).map(|set| {
-        let [c, cxx] = crate::probe::Language::HOST.map(|language| {
+        let [c, cxx] = crate::base::language::Language::HOST.map(|language| {
             let compiler = inventory.compilers.iter().find(|compiler| compiler.language == language)?;
             compiler.probes.iter().find(|result| result.set.name == set.name)
         });

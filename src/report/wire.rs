@@ -4,9 +4,10 @@ use indexmap::IndexMap;
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::platform::{Arch, Os};
-use crate::probe::{Family, Language};
-use crate::profile::{Severity, Stage};
+use crate::base::finding::{Severity, Stage};
+use crate::base::language::Language;
+use crate::base::platform::{Arch, Os};
+use crate::machine::Family;
 
 macro_rules! wire {
     ($($item:item)*) => { $(

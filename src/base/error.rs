@@ -1,0 +1,81 @@
+//! The two ways of having no answer: bad input, and a fact that could not be learnt.
+
+use std::fmt;
+use std::ops::Range;
+
+use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
+use serde::{Deserialize, Serialize};
+
+use super::text::{is_command, printable};
+
+/// Why a fact is neither true nor false. A rule that needs it is reported as unchecked.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Unknown(pub String);
+
+pub type Known<T> = Result<T, Unknown>;
+
+/// Input that cannot be used. It ends the run with exit code 2.
+#[derive(Debug)]
+pub struct Error {
+    message: String,
+    help: Option<String>,
+    excerpt: Option<Box<Excerpt>>,
+}
+
+#[derive(Debug)]
+struct Excerpt {
+    file: String,
+    text: String,
+    span: Range<usize>,
+}
+
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+impl Error {
+    pub fn new(message: impl Into<String>) -> Self {
+        Self { message: message.into(), help: None, excerpt: None }
+    }
+
+    pub fn help(self, help: impl Into<String>) -> Self {
+        Self { help: Some(help.into()), ..self }
+    }
+
+    /// Says which variable or file the fault is in.
+    pub fn within(self, place: &str) -> Self {
+        Self { message: format!("in {place}: {}", self.message), ..self }
+    }
+
+    /// Points at `span` of a file's `text`.
+    pub fn at(self, file: &str, text: &str, span: Range<usize>) -> Self {
+        let span = text.floor_char_boundary(span.start)..text.floor_char_boundary(span.end);
+        let excerpt = Excerpt { file: file.into(), text: text.into(), span };
+        Self { excerpt: Some(excerpt.into()), ..self }
+    }
+
+    pub fn render(&self, renderer: &Renderer) -> String {
+        let mut group = Group::with_title(Level::ERROR.primary_title(printable(&self.message)));
+        if let Some(excerpt) = &self.excerpt {
+            let annotation = AnnotationKind::Primary.span(excerpt.span.clone());
+            group = group.element(
+                Snippet::source(&excerpt.text).path(printable(&excerpt.file)).annotation(annotation),
+            );
+        }
+        let help =
+            self.help.iter().map(|help| Group::with_title(Level::HELP.secondary_title(printable(help))));
+        // It replaces only ASCII's control characters.
+        let text = renderer.render(&[group].into_iter().chain(help).collect::<Vec<_>>());
+        text.replace(|c: char| !c.is_ascii() && is_command(c), "\u{FFFD}")
+    }
+}
+
+impl From<Unknown> for Error {
+    fn from(unknown: Unknown) -> Self {
+        Self::new(unknown.0)
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.write_str(&self.render(&Renderer::plain()))
+    }
+}

@@ -1,0 +1,42 @@
+//! Apple's and Microsoft's release numbers: `probes/compilers.toml`.
+
+use std::sync::LazyLock;
+
+use indexmap::IndexMap;
+use serde::Deserialize;
+
+use crate::base::version::Version;
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
+struct Compilers {
+    apple_clang: IndexMap<Version, Version>,
+    visual_studio: Vec<StudioRelease>,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct StudioRelease {
+    pub major: u64,
+    pub year: String,
+    pub toolset: String,
+    pub msvc: Version,
+    pub cmake: Version,
+}
+
+static COMPILERS: LazyLock<Compilers> = LazyLock::new(|| super::manifest("compilers.toml"));
+
+pub fn llvm_of_apple_clang(version: &Version) -> Option<Version> {
+    COMPILERS.apple_clang.iter().rfind(|(apple, _)| *apple <= version).map(|(_, llvm)| llvm.clone())
+}
+
+/// The newest first.
+pub fn studio_releases() -> &'static [StudioRelease] {
+    &COMPILERS.visual_studio
+}
+
+impl StudioRelease {
+    pub fn generator(&self) -> String {
+        format!("Visual Studio {} {}", self.major, self.year)
+    }
+}

@@ -1,0 +1,124 @@
+//! Instruction sets: `probes/x86.toml` and `probes/arm.toml`.
+
+use std::collections::BTreeMap;
+use std::sync::LazyLock;
+
+use indexmap::IndexMap;
+use serde::{Deserialize, Deserializer};
+
+use crate::base::platform::Arch;
+use crate::base::text::suggestion;
+use crate::machine::Family;
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
+pub struct Set {
+    #[serde(skip)]
+    pub name: String,
+    flags: BTreeMap<Family, Vec<String>>,
+    #[serde(rename = "macro")]
+    pub predefined_macro: String,
+    /// Every x86 set has one, and no other.
+    pub cpuid: Option<CpuidTest>,
+    pub state: Option<RegisterState>,
+    /// A bit of Linux's HWCAP, or from 64 of HWCAP2.
+    pub hwcap: Option<usize>,
+    /// What `+NAME` brings with it.
+    #[serde(default)]
+    pub implies: Vec<String>,
+    pub sysctl: Option<String>,
+    pub windows_feature: Option<u32>,
+    #[serde(default)]
+    aliases: Vec<String>,
+    #[serde(default)]
+    only_by_alias: bool,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct CpuidTest {
+    pub leaf: u32,
+    #[serde(default)]
+    pub subleaf: u32,
+    pub register: Register,
+    pub bit: Option<u32>,
+    /// The least value of the register's low byte.
+    pub version: Option<u32>,
+}
+
+#[derive(Clone, Copy, Debug, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Register {
+    Eax,
+    Ebx,
+    Ecx,
+    Edx,
+}
+
+/// Registers that the OS must save for a set to be usable.
+#[derive(Clone, Copy, Debug, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum RegisterState {
+    Avx,
+    Avx512,
+    Amx,
+}
+
+static SETS: LazyLock<Vec<Set>> = LazyLock::new(|| {
+    let sets = ["x86.toml", "arm.toml"].into_iter().flat_map(super::manifest::<IndexMap<String, Set>>);
+    sets.map(|(name, set)| Set { name, ..set }).collect()
+});
+
+pub fn all() -> &'static [Set] {
+    &SETS
+}
+
+pub fn of(arch: Arch) -> impl Iterator<Item = &'static Set> {
+    all().iter().filter(move |set| set.is_of(arch))
+}
+
+pub fn named(name: &str) -> Result<&'static Set, String> {
+    let unknown = || {
+        format!("unknown instruction set `{name}`; {}", suggestion(name, all().iter().map(|set| &set.name)))
+    };
+    all().iter().find(|set| set.name == name).ok_or_else(unknown)
+}
+
+/// The set that part of an option's name spells: `AVX_VNNI`, `SSE42`, `AVX512`.
+pub fn spelt(words: &str) -> Option<&'static Set> {
+    let squeezed = |text: &str| text.to_lowercase().replace(['_', '-', '.'], "");
+    let words = squeezed(words);
+    all().iter().find(|set| {
+        set.aliases
+            .iter()
+            .chain((!set.only_by_alias).then_some(&set.name))
+            .any(|name| squeezed(name) == words)
+    })
+}
+
+impl Set {
+    pub fn program(&self) -> &'static str {
+        super::embedded(&format!("{}/{}.c", if self.cpuid.is_some() { "x86" } else { "arm" }, self.name))
+    }
+
+    /// MSVC takes any intrinsic that it knows with no flag. The others take GCC's, unless they have their own.
+    pub fn flags(&self, family: Family) -> &[String] {
+        let shared = self.flags.get(&Family::Gcc).filter(|_| family != Family::Msvc);
+        self.flags.get(&family).or(shared).map_or(&[], Vec::as_slice)
+    }
+
+    pub fn is_of(&self, arch: Arch) -> bool {
+        if self.cpuid.is_some() { arch.is_x86() } else { arch == Arch::Aarch64 }
+    }
+
+    /// An architecture that is not known by name may be 32-bit Arm, which has some of these sets too.
+    pub fn is_foreign_to(&self, arch: Arch) -> bool {
+        !self.is_of(arch) && (self.cpuid.is_some() || arch != Arch::Other)
+    }
+}
+
+impl<'de> Deserialize<'de> for &'static Set {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        named(&String::deserialize(deserializer)?).map_err(serde::de::Error::custom)
+    }
+}

@@ -1,0 +1,4 @@
+//! What is known about projects and vendors: the data in `profiles/` and `probes/`, as types.
+
+pub mod catalog;
+pub mod profile;

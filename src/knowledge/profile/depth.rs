@@ -1,0 +1,109 @@
+//! Bounds how far a profile's facts, options and places lead through one another.
+
+use std::collections::HashMap;
+use std::ops::Range;
+
+use super::condition::Condition;
+use super::condition::fact::Fact;
+use super::{Content, Piece, Profile};
+use crate::base::error::{Error, Result};
+
+const MAX_DEPTH: usize = 100;
+/// A few lines that each name the last one twice would take years to work out.
+const MAX_STEPS: usize = 100_000;
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Node<'p> {
+    Fact(&'p str),
+    Option(&'p str),
+    Place(&'p str),
+}
+
+/// What it names, and where the first of that is written.
+fn uses<'p>(content: &'p Content, node: Node) -> Option<(Vec<Node<'p>>, Range<usize>)> {
+    let conditions: Vec<&Condition> = match node {
+        Node::Fact(name) => vec![content.facts.get(name)?],
+        Node::Option(name) => content.options.get(name)?.conditions().collect(),
+        Node::Place(name) => {
+            let templates = content.places.get(name)?;
+            let pieces = templates.iter().flat_map(|template| template.all_pieces());
+            let places = pieces.filter_map(|piece| match piece {
+                Piece::Place(name) => Some(Node::Place(name)),
+                Piece::Cmake => Some(Node::Place("cmake")),
+                _ => None,
+            });
+            return Some((places.collect(), templates.first()?.span.clone()));
+        }
+    };
+    let named =
+        conditions.iter().flat_map(|condition| condition.expr.facts()).filter_map(|fact| match fact {
+            Fact::Defined(name) => Some(Node::Fact(name)),
+            Fact::Option(name) => Some(Node::Option(name)),
+            _ => None,
+        });
+    Some((named.collect(), conditions.first()?.span.clone()))
+}
+
+struct Walk<'p> {
+    content: &'p Content,
+    /// The depth and the steps of each.
+    measured: HashMap<Node<'p>, (usize, usize)>,
+    path: Vec<Node<'p>>,
+}
+
+impl<'p> Walk<'p> {
+    fn measure(&mut self, node: Node<'p>) -> Result<(usize, usize), String> {
+        if let Some(start) = self.path.iter().position(|other| *other == node) {
+            // An option breaks a circle, since it is worked out once.
+            let is_endless = !self.path[start..].iter().any(|node| matches!(node, Node::Option(_)));
+            return if is_endless {
+                Err("is defined in terms of itself, or of something that is".into())
+            } else {
+                Ok((0, 0))
+            };
+        }
+        let too_deep = || format!("leads through more than {MAX_DEPTH} others");
+        if let Some(known) = self.measured.get(&node) {
+            return Ok(*known);
+        } else if self.path.len() > MAX_DEPTH {
+            return Err(too_deep());
+        }
+        self.path.push(node);
+        let (mut depth, mut steps) = (0, 1);
+        for used in uses(self.content, node).into_iter().flat_map(|(used, _)| used) {
+            let (below, more) = self.measure(used)?;
+            (depth, steps) = (depth.max(below + 1), steps + more);
+        }
+        self.path.pop();
+        self.measured.insert(node, (depth, steps));
+        match (depth > MAX_DEPTH, steps > MAX_STEPS) {
+            (true, _) => Err(too_deep()),
+            (_, true) => Err(format!("takes more than {MAX_STEPS} steps to work out")),
+            _ => Ok((depth, steps)),
+        }
+    }
+}
+
+pub fn check(profile: &Profile) -> Result<()> {
+    let mut walk = Walk { content: &profile.content, measured: HashMap::new(), path: Vec::new() };
+    // The user's own files come first, since the fault is most likely theirs.
+    for layer in profile.layers.iter().rev() {
+        let own = &layer.content;
+        let facts = own.facts.keys().map(|name| Node::Fact(name.get_ref()));
+        let others = own
+            .options
+            .keys()
+            .map(|name| Node::Option(name))
+            .chain(own.places.keys().map(|name| Node::Place(name)));
+        for node @ (Node::Fact(name) | Node::Option(name) | Node::Place(name)) in facts.chain(others) {
+            walk.measure(node).map_err(|fault| {
+                let span = uses(own, node).map_or(0..0, |(_, span)| span);
+                layer.blame(
+                    Error::new(format!("`{name}` {fault}")).help("shorten the chain, or break the circle"),
+                    span,
+                )
+            })?;
+        }
+    }
+    Ok(())
+}

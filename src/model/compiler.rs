@@ -1,0 +1,274 @@
+//! Tests of one compiler under the user's flags, and who is to blame when one fails.
+
+use std::sync::LazyLock;
+
+use camino::Utf8PathBuf;
+use itertools::Itertools;
+use rayon::prelude::*;
+use regex::Regex;
+
+use crate::base::error::{Known, Unknown};
+use crate::base::language::Language;
+use crate::base::setting::Overlay;
+use crate::knowledge::catalog::isa;
+use crate::knowledge::catalog::isa::Set;
+use crate::machine::dialect::{Dialect, LINK_MARK, is_library};
+use crate::machine::trial::{Goal, Outcome, Program, Trial, complaint};
+use crate::machine::{Family, Identity, Machine};
+use crate::syntax::flag::{Flag, Role};
+
+pub const EMPTY_PROGRAM: &str = "int main(void) { return 0; }\n";
+
+/// CMake's flag test fails on these even when they are only warnings about some other flag.
+/// Source: its modules CMakeCheckCompilerFlagCommonPatterns and Internal/CheckFlagCommonConfig.
+static FLAG_TEST_COMPLAINT: LazyLock<Regex> = LazyLock::new(|| {
+    let patterns = [
+        "[Uu]nrecogni[sz]ed .*option",
+        "[Uu]nknown .*option",
+        "D9002",
+        "switch .* is no longer supported",
+        "optimization flag .* not supported",
+        "unknown argument ignored",
+        "option.*not supported",
+        "invalid argument .*option",
+        "command[ -]line option .* is valid for .* but not for C",
+        "-Werror=.* argument .* is not valid for C",
+    ];
+    Regex::new(&patterns.join("|")).expect("the patterns are fixed")
+});
+
+/// How MSVC, clang-cl and Clang say that a flag has no effect. The exit status does not.
+const IGNORING: [&str; 4] =
+    ["D9002", "ignoring invalid /arch:", "unknown argument ignored", "argument unused during compilation"];
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Culprit {
+    Compiler,
+    Assembler,
+    Flags(Vec<Flag>),
+}
+
+#[derive(Clone, Debug)]
+pub struct Failure {
+    pub culprit: Culprit,
+    pub complaint: String,
+}
+
+impl Failure {
+    /// The user's flags that are to blame.
+    pub fn flags(&self) -> &[Flag] {
+        if let Culprit::Flags(flags) = &self.culprit { flags } else { &[] }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Compiler {
+    pub language: Language,
+    /// Any launcher, the program and the arguments that came with its name.
+    pub command: Vec<String>,
+    pub flags: Vec<Flag>,
+    pub environment: Overlay,
+}
+
+struct Test<'a> {
+    program: Program,
+    own_flags: &'a [String],
+    goal: Goal,
+    is_flag_test: bool,
+}
+
+impl Compiler {
+    fn compile_command(&self, flags: &[Flag]) -> Vec<String> {
+        let flags = flags.iter().filter(|flag| flag.role != Role::Link);
+        self.command.iter().chain(flags.flat_map(|flag| &flag.words)).cloned().collect()
+    }
+
+    pub fn identity_with(&self, machine: &Machine, flags: &[Flag]) -> Known<Identity> {
+        let mut command = self.compile_command(flags);
+        // Clang lists the macros of only one architecture at a time.
+        while let [_, .., last] = command.iter().positions(|word| word == "-arch").collect_vec()[..] {
+            command.drain(last..command.len().min(last + 2));
+        }
+        let identity = machine.identity(command, self.language, self.environment.clone())?;
+        identity.map_err(|complaint| {
+            Unknown(format!("cannot identify `{}`: {complaint}", self.command.join(" ")))
+        })
+    }
+
+    pub fn identity(&self, machine: &Machine) -> Known<Identity> {
+        self.identity_with(machine, &self.flags)
+    }
+
+    /// Whether `text` compiles and links.
+    pub fn builds(&self, machine: &Machine, text: &str, own_flags: &[String]) -> Known<Option<Failure>> {
+        let program = Program::Text(text.into());
+        self.diagnose(machine, &Test { program, own_flags, goal: Goal::Executable, is_flag_test: false })
+    }
+
+    pub fn compiles(&self, machine: &Machine, text: &str, own_flags: &[String]) -> Known<Option<Failure>> {
+        let program = Program::Text(text.into());
+        self.diagnose(machine, &Test { program, own_flags, goal: Goal::Object, is_flag_test: false })
+    }
+
+    pub fn works(&self, machine: &Machine) -> Known<Option<Failure>> {
+        self.builds(machine, EMPTY_PROGRAM, &[])
+    }
+
+    /// CMake's `check_compiler_flag`.
+    pub fn accepts(&self, machine: &Machine, flag: &str) -> Known<Option<Failure>> {
+        let program = Program::Text(EMPTY_PROGRAM.into());
+        self.diagnose(
+            machine,
+            &Test {
+                program,
+                own_flags: &machine.os()?.split_words(flag),
+                goal: Goal::Executable,
+                is_flag_test: true,
+            },
+        )
+    }
+
+    /// To an object file, since an old assembler passes everything short of that.
+    pub fn emits(&self, machine: &Machine, sets: &[&Set]) -> Vec<Known<Option<Failure>>> {
+        let tests = sets.iter().map(|set| self.probe(machine, set, Goal::Object)).collect_vec();
+        machine.foresee(tests.iter().flatten().map(|test| self.trial(test, &self.flags)).collect());
+        tests.into_par_iter().map(|test| self.diagnose(machine, &test?)).collect()
+    }
+
+    /// The same under `flag` alone, without the set's own.
+    pub fn emits_under(&self, machine: &Machine, set: &Set, flag: &[String]) -> Known<Option<Failure>> {
+        self.diagnose(machine, &Test { own_flags: flag, ..self.probe(machine, set, Goal::Object)? })
+    }
+
+    /// The user's flags for instruction sets that it only warns about, each with the warning.
+    pub fn ignored_flags(&self, machine: &Machine) -> Known<Vec<(Flag, String)>> {
+        let asks = |flag: &&Flag| {
+            let word = &flag.words[0];
+            let names_set = isa::all().iter().any(|set| word.strip_prefix("-m") == Some(&set.name));
+            flag.role != Role::Link && (names_set || word.contains("arch:") || word.starts_with("-march="))
+        };
+        let mut ignored = Vec::new();
+        for flag in self.flags.iter().filter(asks) {
+            let program = Program::Text(EMPTY_PROGRAM.into());
+            let test = Test { program, own_flags: &[], goal: Goal::Object, is_flag_test: false };
+            let output = machine.trial(self.trial(&test, &self.flags))?.output;
+            ignored.extend(ignoring(&output, &flag.words[0]).map(|line| (flag.clone(), line)));
+        }
+        Ok(ignored)
+    }
+
+    /// How the probe died, if it did.
+    pub fn runs(&self, machine: &Machine, set: &Set) -> Known<Option<String>> {
+        match self.attempt(machine, &self.probe(machine, set, Goal::Run)?, &self.flags)? {
+            Outcome { ran: false, output, .. } => {
+                Err(Unknown(format!("the probe does not link: {}", complaint(&output))))
+            }
+            Outcome { succeeded, output, .. } => Ok((!succeeded).then(|| complaint(&output))),
+        }
+    }
+
+    /// Builds `text` and runs it.
+    pub fn execute(&self, machine: &Machine, text: &str, own_flags: &[String]) -> Known<Outcome> {
+        let program = Program::Text(text.into());
+        self.attempt(machine, &Test { program, own_flags, goal: Goal::Run, is_flag_test: false }, &self.flags)
+    }
+
+    pub fn own_file(&self, machine: &Machine, name: &str) -> Known<Option<Utf8PathBuf>> {
+        machine.own_file(self.compile_command(&self.flags), name, self.environment.clone())
+    }
+
+    fn probe<'a>(&self, machine: &Machine, set: &'a Set, goal: Goal) -> Known<Test<'a>> {
+        match self.identity(machine)?.family {
+            Family::Other => Err(Unknown(format!("the flags of `{}` are not known", self.command.join(" ")))),
+            family => Ok(Test {
+                program: Program::Probe(set.name.clone()),
+                own_flags: set.flags(family),
+                goal,
+                is_flag_test: false,
+            }),
+        }
+    }
+
+    fn trial(&self, test: &Test, flags: &[Flag]) -> Trial {
+        let (dialect, links) = (Dialect::of(&self.command), test.goal >= Goal::Executable);
+        let mut command = self.compile_command(flags);
+        let for_linker =
+            flags.iter().filter(|flag| links && flag.role == Role::Link).flat_map(|flag| flag.words.clone());
+        let spell = |flag: &String| if test.is_flag_test { Some(flag.clone()) } else { dialect.spell(flag) };
+        let own = test.own_flags.iter().filter_map(spell);
+        if dialect == Dialect::Gnu {
+            command.extend(for_linker.chain(own));
+        } else {
+            let (libraries, own): (Vec<_>, Vec<_>) = own.partition(|word| is_library(word));
+            // In C it would only warn about an intrinsic that it does not know.
+            command.extend(
+                own.into_iter().chain(matches!(test.program, Program::Probe(_)).then(|| "-we4013".into())),
+            );
+            command.extend(links.then(|| LINK_MARK.into()).into_iter().chain(for_linker).chain(libraries));
+        }
+        Trial {
+            command,
+            language: self.language,
+            program: test.program.clone(),
+            goal: test.goal,
+            environment: self.environment.clone(),
+        }
+    }
+
+    fn attempt(&self, machine: &Machine, test: &Test, flags: &[Flag]) -> Known<Outcome> {
+        machine.trial(self.trial(test, flags))
+    }
+
+    fn complaint(&self, machine: &Machine, test: &Test, flags: &[Flag]) -> Known<Option<String>> {
+        let outcome = self.attempt(machine, test, flags)?;
+        if !outcome.succeeded {
+            return Ok(Some(complaint(&outcome.output)));
+        }
+        if matches!(test.program, Program::Probe(_)) {
+            return Ok(test.own_flags.iter().find_map(|flag| ignoring(&outcome.output, flag)));
+        }
+        let refusal =
+            outcome.output.lines().find(|line| test.is_flag_test && FLAG_TEST_COMPLAINT.is_match(line));
+        Ok(refusal.map(Into::into))
+    }
+
+    fn diagnose(&self, machine: &Machine, test: &Test) -> Known<Option<Failure>> {
+        let Some(complaint) = self.complaint(machine, test, &self.flags)? else { return Ok(None) };
+        let (mut harmless, suspects): (Vec<Flag>, Vec<Flag>) =
+            self.flags.iter().cloned().partition(Flag::chooses_tools);
+
+        if let Some(complaint) = self.complaint(machine, test, &harmless)? {
+            let to_assembly = Test { program: test.program.clone(), goal: Goal::Assembly, ..*test };
+            let assembler = matches!(test.program, Program::Probe(_))
+                && self.complaint(machine, &to_assembly, &harmless)?.is_none();
+            return Ok(Some(Failure {
+                culprit: if assembler { Culprit::Assembler } else { Culprit::Compiler },
+                complaint,
+            }));
+        }
+        // Adding flags back one by one finds every culprit. `-Werror` goes first, so that the
+        // blame falls on the flag that warns.
+        let (escalating, others): (Vec<Flag>, Vec<Flag>) =
+            suspects.into_iter().partition(|flag| flag.words == ["-Werror"]);
+        let mut culprits = Vec::new();
+        for flag in escalating.into_iter().chain(others) {
+            harmless.push(flag);
+            if self.complaint(machine, test, &harmless)?.is_some() {
+                culprits.extend(harmless.pop());
+            }
+        }
+        let culprit = if culprits.is_empty() { Culprit::Compiler } else { Culprit::Flags(culprits) };
+        Ok(Some(Failure { culprit, complaint }))
+    }
+}
+
+/// The line in which a compiler says that it ignores `flag`. It may swap `/` and `-`, or quote only the value.
+fn ignoring(output: &str, flag: &str) -> Option<String> {
+    let name = flag.trim_start_matches(['-', '/']);
+    let quoted =
+        [format!("{name}'"), format!("{name}\""), format!("argument '{}'", name.trim_start_matches("arch:"))];
+    let says_so = |line: &&str| {
+        IGNORING.iter().any(|phrase| line.contains(phrase)) && quoted.iter().any(|text| line.contains(text))
+    };
+    output.lines().find(says_so).map(|line| line.trim().into())
+}

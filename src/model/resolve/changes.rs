@@ -1,0 +1,89 @@
+//! Changing an option by the route that reaches the build.
+
+use itertools::Itertools;
+
+use super::Build;
+use crate::base::error::Known;
+use crate::base::finding::{Change, Cost, Fix};
+use crate::base::setting::Origin;
+use crate::knowledge::profile::Literal;
+use crate::model::request::Request;
+
+impl Build<'_> {
+    /// Sets a CMake variable by the route that the user already uses, or that the driver offers.
+    pub fn change(&self, name: &str, value: &Literal) -> Known<Change> {
+        let by_environment = match self.requested(name)?.map(|setting| setting.origin) {
+            Some(_) if self.request.defines.contains_key(name) && !self.driver.environment_wins => false,
+            Some(Origin::Environment { .. }) => self.is_forwarded(name),
+            _ => self.driver.environment_only && self.is_forwarded(name),
+        };
+        Ok(match value {
+            Literal::Bool(on) if by_environment => {
+                Change::Env { name: name.into(), value: u8::from(*on).to_string() }
+            }
+            _ if by_environment => Change::Env { name: name.into(), value: value.for_cmake() },
+            _ => Change::Define { name: name.into(), value: value.for_cmake() },
+        })
+    }
+
+    /// A fix that sets options, priced by whether it overrides the user.
+    pub fn setting_fix<'n>(
+        &self,
+        text: String,
+        values: impl IntoIterator<Item = (&'n str, &'n Literal)>,
+    ) -> Known<Fix> {
+        let mut fix = Fix { text, changes: Vec::new(), cost: Cost::Nothing };
+        for (name, value) in values {
+            let cost = match (self.requested(name)?, value) {
+                (Some(_), Literal::Bool(false)) => Cost::Request,
+                (None, Literal::Bool(false)) | (Some(_), _) => Cost::Default,
+                (None, _) => Cost::Nothing,
+            };
+            fix.cost = fix.cost.max(cost);
+            fix.changes.push(self.change(name, value)?);
+        }
+        Ok(fix)
+    }
+
+    pub fn switch_off(&self, names: &[String], text: &str) -> Known<Option<Fix>> {
+        let fix = self.setting_fix(
+            text.into(),
+            names
+                .iter()
+                .unique()
+                .filter(|name| self.spec(name).is_none_or(|spec| !spec.internal))
+                .map(|name| (name.as_str(), &Literal::Bool(false))),
+        )?;
+        Ok(Some(fix).filter(|fix| !fix.changes.is_empty()))
+    }
+
+    /// Options that are on, and that no fix may switch off.
+    pub fn required_options(&self) -> Vec<String> {
+        let content = &self.profile.content;
+        let marked = content
+            .options
+            .iter()
+            .filter(|(_, spec)| spec.required)
+            .map(|(name, _)| name)
+            .chain(&content.required);
+        marked.filter(|name| self.is_wanted(name)).cloned().collect()
+    }
+
+    /// On, or asked for and forced off.
+    pub fn is_wanted(&self, name: &str) -> bool {
+        self.option(name).is_ok_and(|option| option.is_on() || option.was_asked_for())
+    }
+
+    /// The request as it is when every setting must travel in the environment.
+    pub fn exported_request(&self) -> Request {
+        let mut request = self.request.clone();
+        for name in self.option_names().into_iter().filter(|name| !self.is_forwarded(name)) {
+            let stored = request.stored.shift_remove(&name).map(|setting| setting.value);
+            if let Some(value) = request.defines.shift_remove(&name).map(|setting| setting.value).or(stored) {
+                request.exported_for_want_of_defines.push(name.clone());
+                request.export(name, Some(value));
+            }
+        }
+        request
+    }
+}

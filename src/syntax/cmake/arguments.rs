@@ -1,0 +1,108 @@
+//! The command line of `cmake`. Source: its manual, cmake(1).
+
+use crate::base::error::{Error, Result};
+use crate::base::setting::{Define, parse_define};
+
+/// What changes the cache, in the order in which CMake takes it.
+#[derive(Clone, Debug)]
+pub enum Step {
+    Define(Define),
+    InitialCache(String),
+    Undefine(String),
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Arguments {
+    pub steps: Vec<Step>,
+    pub source: Option<String>,
+    pub build: Option<String>,
+    /// The source folder, or a build folder that is already configured.
+    pub path: Option<String>,
+    pub preset: Option<String>,
+    pub fresh: bool,
+    /// The command only builds a folder that was configured before.
+    pub only_builds: bool,
+}
+
+impl Arguments {
+    pub fn names_ninja(&self) -> bool {
+        self.steps.iter().any(|step| matches!(step, Step::Define(define) if define.name == "CMAKE_GENERATOR" && define.value.starts_with("Ninja")))
+    }
+}
+
+/// Options that stand for a variable.
+const VARIABLES: [(&str, &str); 5] = [
+    ("-G", "CMAKE_GENERATOR"),
+    ("-A", "CMAKE_GENERATOR_PLATFORM"),
+    ("-T", "CMAKE_GENERATOR_TOOLSET"),
+    ("--toolchain", "CMAKE_TOOLCHAIN_FILE"),
+    ("--install-prefix", "CMAKE_INSTALL_PREFIX"),
+];
+const WITH_VALUE: &str = "-D -U -C -S -H -B -G -A -T --toolchain --install-prefix --preset --log-level --loglevel --graphviz \
+    --trace-source --trace-redirect --trace-format --profiling-output --profiling-format --debug-find-pkg --debug-find-var";
+/// Options that start so change only what CMake prints.
+const COSMETIC: [&str; 11] = [
+    "-W",
+    "-L",
+    "--trace",
+    "--debug",
+    "--log",
+    "--warn",
+    "--no-warn",
+    "--check-system-vars",
+    "--compile-no-warning",
+    "--link-no-warning",
+    "-N",
+];
+
+pub fn parse(words: &[String]) -> Result<Arguments> {
+    let mut arguments = Arguments::default();
+    let mut words = words.iter();
+    while let Some(word) = words.next() {
+        let (option, attached) = match word.split_once('=').filter(|_| word.starts_with("--")) {
+            Some((option, value)) => (option, Some(value)),
+            None if word.starts_with("--") || word.len() <= 2 || !word.is_char_boundary(2) => {
+                (word.as_str(), None)
+            }
+            None => (&word[..2], Some(word[2..].trim_start_matches('='))),
+        };
+        if !WITH_VALUE.split(' ').any(|name| name == option) {
+            match word.as_str() {
+                "--fresh" => arguments.fresh = true,
+                _ if COSMETIC.iter().any(|start| word.starts_with(start)) || word.trim().is_empty() => {}
+                _ if word.starts_with('-') => {
+                    let advice = "buildprobe reads the command that configures; options such as -j go with `cmake --build`";
+                    return Err(Error::new(format!("`cmake {word}` does not configure a build")).help(advice));
+                }
+                _ if word.contains('=') && !word.contains('/') => {
+                    return Err(Error::new(format!("CMake would take `{word}` for a folder"))
+                        .help(format!("write -D{word}")));
+                }
+                _ => arguments.path = Some(word.clone()),
+            }
+            continue;
+        }
+        let value = attached.or_else(|| words.next().map(String::as_str));
+        let value = value.ok_or_else(|| Error::new(format!("`cmake {option}` needs a value")))?.to_owned();
+        match option {
+            "-D" => {
+                let define = parse_define(&value)
+                    .map_err(|advice| Error::new(format!("CMake refuses -D{value}")).help(advice))?;
+                arguments.steps.push(Step::Define(define));
+            }
+            "-U" => arguments.steps.push(Step::Undefine(value)),
+            "-C" => arguments.steps.push(Step::InitialCache(value)),
+            "-S" | "-H" => arguments.source = Some(value),
+            "-B" => arguments.build = Some(value),
+            "--preset" => arguments.preset = Some(value),
+            _ => {
+                let variable = VARIABLES.iter().find(|(name, _)| *name == option);
+                arguments.steps.extend(
+                    variable
+                        .map(|(_, name)| Step::Define(Define { name: name.to_string(), kind: None, value })),
+                );
+            }
+        }
+    }
+    Ok(arguments)
+}

@@ -1,0 +1,149 @@
+//! `pip install` and `uv pip install`. Sources: their manuals, and scikit-build-core's on its settings.
+
+use crate::base::error::{Error, Result};
+use crate::base::paths::SLASHES;
+use crate::base::version::Version;
+
+const WITH_VALUE: &str = "-c --constraint -t --target --prefix --root --src -i --index-url --extra-index-url --index --default-index -f \
+    --find-links --no-binary --only-binary --upgrade-strategy --cache-dir --log --proxy --retries --timeout --trusted-host --cert -w \
+    --wheel-dir --progress-bar --root-user-action --reinstall-package --no-build-isolation-package --index-strategy --torch-backend \
+    --use-feature --global-option --build-option --report --link-mode -p --python -e --editable -C --config-settings --config-setting";
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Target {
+    Folder(String),
+    Package { name: String, version: Option<Version> },
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Install {
+    pub targets: Vec<Target>,
+    pub is_isolated: bool,
+    /// Arguments for CMake, from `-C cmake.*`.
+    pub cmake_words: Vec<String>,
+    pub python: Option<String>,
+    /// The command without those.
+    pub words: Vec<String>,
+}
+
+/// As the package index compares names.
+pub fn normal_name(name: &str) -> String {
+    name.to_lowercase().replace(['_', '.'], "-")
+}
+
+/// The first `launcher` words start pip.
+pub fn parse(words: &[String], launcher: usize) -> Result<Install> {
+    let mut install = Install { is_isolated: true, words: words[..launcher].into(), ..Install::default() };
+    let (mut rest, mut action, mut extra_arguments) = (words[launcher..].iter(), None, Vec::new());
+    while let Some(word) = rest.next() {
+        let takes_value = |option: &str| WITH_VALUE.split(' ').any(|name| name == option);
+        let (option, attached) = match (word.split_once('='), word.get(..2)) {
+            (Some((option, value)), _) if word.starts_with("--") => (option, Some(value)),
+            (_, Some(short)) if word.len() > 2 && takes_value(short) => {
+                (short, Some(word[2..].trim_start_matches('=')))
+            }
+            // `-ve .`
+            (_, Some("-v")) if word.ends_with('e') => ("-e", None),
+            _ => (word.as_str(), None),
+        };
+        let separate = (takes_value(option) && attached.is_none()).then(|| rest.next()).flatten();
+        let value = attached.or(separate.map(String::as_str)).unwrap_or_default();
+        match (option, value.split_once('=')) {
+            ("-C" | "--config-settings" | "--config-setting", Some((key, value)))
+                if key.trim_start_matches("skbuild.").starts_with("cmake.") =>
+            {
+                match key.trim_start_matches("skbuild.").trim_start_matches("cmake.") {
+                    "args" => extra_arguments.extend(value.split(';').map(String::from)),
+                    "build-type" => install.cmake_words.push(format!("-DCMAKE_BUILD_TYPE={value}")),
+                    key => install
+                        .cmake_words
+                        .extend(key.strip_prefix("define.").map(|name| format!("-D{name}={value}"))),
+                }
+                continue;
+            }
+            ("-r" | "--requirement", _) => {
+                return Err(Error::new("cannot follow `pip install -r`")
+                    .help("install those first, and give buildprobe the command that builds the project"));
+            }
+            ("--no-build-isolation" | "--no-build-isolation-package", _) => install.is_isolated = false,
+            ("-p" | "--python", _) => {
+                install.python = Some(value.to_owned()).filter(|python| python.contains(SLASHES))
+            }
+            ("-e" | "--editable", _) => install.targets.push(target(value)),
+            _ if word.starts_with('-') => {}
+            _ if action.is_none() => action = Some(word),
+            _ => install.targets.push(target(word)),
+        }
+        install.words.extend([word].into_iter().chain(separate).cloned());
+    }
+    install.cmake_words.extend(extra_arguments);
+    if action.is_none_or(|action| !["install", "wheel"].contains(&action.as_str()))
+        || install.targets.is_empty()
+    {
+        return Err(Error::new(format!("`{}` builds nothing", words.join(" ")))
+            .help("give the `pip install` that builds the project"));
+    }
+    Ok(install)
+}
+
+fn target(word: &str) -> Target {
+    if let Some((_, address)) = word.split_once("://") {
+        let last = address
+            .split('#')
+            .next()
+            .unwrap_or_default()
+            .trim_end_matches('/')
+            .rsplit('/')
+            .next()
+            .unwrap_or_default();
+        let (name, tag) = last.split_once('@').unwrap_or((last, ""));
+        let version = tag.parse().ok().filter(|_| tag.contains('.'));
+        return Target::Package { name: normal_name(name.trim_end_matches(".git")), version };
+    }
+    if word.starts_with('.') || word.contains(SLASHES) {
+        return Target::Folder(word.split('[').next().unwrap_or_default().into());
+    }
+    let name = word.split(['[', '=', '<', '>', '~', '!', ';', ' ']).next().unwrap_or_default();
+    let version = word
+        .split(';')
+        .next()
+        .and_then(|text| text.split_once("=="))
+        .and_then(|(_, version)| Version::leading(version.trim_start_matches('=')));
+    Target::Package { name: normal_name(name), version }
+}
+
+impl Install {
+    /// The command, made to build afresh: a cached or an installed wheel ignores every setting.
+    pub fn rebuilding(&self, package: Option<&str>) -> Vec<String> {
+        let mut words = self.words.clone();
+        let has = |start: &str| self.words.iter().any(|word| word.starts_with(start));
+        let is_uv = self.words[0].ends_with("uv");
+        words
+            .extend((!has("--no-cache")).then(|| if is_uv { "--no-cache" } else { "--no-cache-dir" }.into()));
+        if let Some(package) = package {
+            words.extend((!has("--no-binary")).then(|| format!("--no-binary={package}")));
+            if is_uv && !has("--reinstall") {
+                words.push(format!("--reinstall-package={package}"));
+            } else if !is_uv && has("install") && !has("--force-reinstall") {
+                words.push("--force-reinstall".into());
+                // It would replace the very packages that the build is made against.
+                words.extend((!self.is_isolated && !has("--no-deps")).then(|| "--no-deps".into()));
+            }
+        }
+        words
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn paths_of_windows_are_paths() {
+        let words =
+            ["uv", "pip", "install", "--python", r"C:\py\python.exe", r"C:\src\vllm"].map(String::from);
+        let install = parse(&words, 2).unwrap();
+        assert_eq!(install.targets, [Target::Folder(r"C:\src\vllm".into())]);
+        assert_eq!(install.python.as_deref(), Some(r"C:\py\python.exe"));
+    }
+}

@@ -1,0 +1,214 @@
+//! Splits a pasted POSIX shell command into commands and words. Nothing is run.
+
+use std::iter::Peekable;
+use std::str::Chars;
+
+use itertools::Itertools;
+
+use crate::base::error::{Error, Result};
+
+const MAX_DEPTH: usize = 16;
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Piece {
+    Text(String),
+    /// With the text of `${NAME:-text}`.
+    Variable(String, Option<Word>),
+    Output(Vec<Word>),
+}
+
+/// Each piece, and whether it is quoted.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Word(pub Vec<(Piece, bool)>);
+
+/// The words after `--`. One word is a script; several were already split by the user's shell.
+pub fn commands(words: &[String]) -> Result<Vec<Vec<Word>>> {
+    refuse_typography(words)?;
+    let is_mark = |word: &String| ["&&", ";", "\n"].contains(&word.as_str());
+    let literal = |word: &String| {
+        Word(vec![(Piece::Text(word.trim_start_matches('\u{FEFF}').trim_end_matches('\r').into()), true)])
+    };
+    let all = match words {
+        [script] => lexed(script, 0)?,
+        _ => words.split(is_mark).map(|words| words.iter().map(literal).collect_vec()).collect(),
+    };
+    Ok(all.into_iter().filter(|words| !words.is_empty()).collect())
+}
+
+pub fn lexed(script: &str, depth: usize) -> Result<Vec<Vec<Word>>> {
+    let script = script.trim_start_matches('\u{FEFF}').replace("\r\n", "\n");
+    Lexer { rest: script.trim_end_matches('\r').chars().peekable(), depth }.commands(None)
+}
+
+/// A shell would pass these on as they are, so the real command would fail or mean something else.
+pub fn refuse_typography(words: &[String]) -> Result<()> {
+    let faults = [
+        (r"(?:^|[\s='\x22])[\u{2010}-\u{2015}\u{2212}]-?\w", "a typographic dash where `-` belongs"),
+        (r"(?:^|=|-[DG] ?)[“”‘’„]", "curly quotes, which do not quote"),
+        (r"\u{A0}-|^\w+\u{A0}", "a no-break space, which does not separate words"),
+    ];
+    for (word, (pattern, fault)) in words.iter().filter(|word| !word.is_ascii()).cartesian_product(faults) {
+        if !crate::base::pattern::matches(word, pattern)?.is_empty() {
+            let advice = "web pages and word processors make that change; type the character again";
+            return Err(Error::new(format!("`{word}` has {fault}")).help(advice));
+        }
+    }
+    Ok(())
+}
+
+fn unfollowed(what: &str) -> Error {
+    Error::new(format!("cannot follow {what} in the command"))
+        .help("give the plain commands, joined by && or ;")
+}
+
+struct Lexer<'t> {
+    rest: Peekable<Chars<'t>>,
+    depth: usize,
+}
+
+impl Lexer<'_> {
+    fn eat(&mut self, mark: char) -> bool {
+        self.rest.next_if_eq(&mark).is_some()
+    }
+
+    fn commands(&mut self, close: Option<char>) -> Result<Vec<Vec<Word>>> {
+        self.depth += 1;
+        if self.depth > MAX_DEPTH {
+            return Err(unfollowed(&format!("more than {MAX_DEPTH} levels of nesting")));
+        }
+        let mut commands: Vec<Vec<Word>> = vec![Vec::new()];
+        loop {
+            while self.rest.next_if(|c| matches!(c, ' ' | '\t')).is_some() {}
+            let next = self.rest.peek().copied();
+            if next == close {
+                self.rest.next();
+                self.depth -= 1;
+                return Ok(commands.into_iter().filter(|words| !words.is_empty()).collect());
+            }
+            match next.ok_or_else(|| unfollowed("an open `$(` or backquote"))? {
+                '#' => while self.rest.next_if(|c| *c != '\n').is_some() {},
+                '(' | ')' => return Err(unfollowed("brackets")),
+                '|' if self.eat('|') && self.eat('|') => return Err(unfollowed("`||`")),
+                // The guard has taken the `|` of a pipe.
+                '|' => commands.push(Vec::new()),
+                '&' if self.eat('&') && self.eat('>') => drop(self.redirection(close)?),
+                '&' => {
+                    self.eat('&');
+                    commands.push(Vec::new());
+                }
+                ';' | '\n' => {
+                    self.rest.next();
+                    commands.push(Vec::new());
+                }
+                '<' | '>' => self.redirection(close)?,
+                _ => {
+                    let word = self.word(close)?;
+                    let is_descriptor =
+                        matches!(&word.0[..], [(Piece::Text(text), false)] if text.parse::<u8>().is_ok());
+                    if !(word.0.is_empty() || is_descriptor && self.rest.peek() == Some(&'>')) {
+                        commands.last_mut().into_iter().for_each(|words| words.push(word.clone()));
+                    }
+                }
+            }
+        }
+    }
+
+    fn redirection(&mut self, close: Option<char>) -> Result<()> {
+        while self.rest.next_if(|c| matches!(c, '<' | '>' | '&' | ' ')).is_some() {}
+        self.word(close).map(drop)
+    }
+
+    fn word(&mut self, close: Option<char>) -> Result<Word> {
+        let mut word = Word::default();
+        let ends = |c: &char| Some(*c) == close || close != Some('}') && " \t\n;&|<>()".contains(*c);
+        while let Some(mark) = self.rest.next_if(|c| !ends(c)) {
+            match mark {
+                '\'' => {
+                    let text = self.rest.peeking_take_while(|c| *c != '\'').collect();
+                    self.rest.next().ok_or_else(|| unfollowed("an open quote"))?;
+                    word.0.push((Piece::Text(text), true));
+                }
+                '"' => {
+                    word.0.push((Piece::Text(String::new()), true));
+                    while let Some(mark) = Some(self.rest.next().ok_or_else(|| unfollowed("an open quote"))?)
+                        .filter(|c| *c != '"')
+                    {
+                        self.piece(mark, true, &mut word)?;
+                    }
+                }
+                '~' if word.ends_with_separator()
+                    && self.rest.peek().is_none_or(|c| *c == '/' || ends(c)) =>
+                {
+                    word.0.push((Piece::Variable("HOME".into(), None), true));
+                }
+                _ => self.piece(mark, false, &mut word)?,
+            }
+        }
+        Ok(word)
+    }
+
+    fn piece(&mut self, mark: char, is_quoted: bool, word: &mut Word) -> Result<()> {
+        let piece = match mark {
+            '\\' => {
+                match self.rest.next_if(|c| !is_quoted || "$`\"\\\n".contains(*c)) {
+                    Some('\n') => {}
+                    escaped => word.push(escaped.unwrap_or('\\'), true),
+                }
+                return Ok(());
+            }
+            '`' => Piece::Output(self.commands(Some('`'))?.concat()),
+            '$' if self.eat('(') => Piece::Output(self.commands(Some(')'))?.concat()),
+            '$' if self.eat('{') => self.braced()?,
+            '$' if self.rest.peek().is_some_and(|c| c.is_ascii_alphabetic() || *c == '_') => {
+                Piece::Variable(self.name(), None)
+            }
+            _ => {
+                word.push(mark, is_quoted);
+                return Ok(());
+            }
+        };
+        word.0.push((piece, is_quoted));
+        Ok(())
+    }
+
+    fn name(&mut self) -> String {
+        self.rest.peeking_take_while(|c| c.is_ascii_alphanumeric() || *c == '_').collect()
+    }
+
+    fn braced(&mut self) -> Result<Piece> {
+        let name = self.name();
+        self.eat(':');
+        self.depth += 1;
+        let fallback =
+            (self.depth <= MAX_DEPTH && self.eat('-')).then(|| self.word(Some('}'))).transpose()?;
+        self.depth -= 1;
+        if self.eat('}') {
+            Ok(Piece::Variable(name, fallback))
+        } else {
+            Err(unfollowed(&format!("`${{{name}...}}`")))
+        }
+    }
+}
+
+impl Word {
+    fn push(&mut self, mark: char, is_quoted: bool) {
+        match self.0.last_mut() {
+            Some((Piece::Text(text), quoted)) if *quoted == is_quoted => text.push(mark),
+            _ => self.0.push((Piece::Text(mark.into()), is_quoted)),
+        }
+    }
+
+    /// Where a shell expands `~`: at the start, and in an assignment.
+    fn ends_with_separator(&self) -> bool {
+        match (self.0.last(), self.assigned_name()) {
+            (Some((Piece::Text(text), false)), Some(_)) => text.ends_with(['=', ':']),
+            (last, _) => last.is_none(),
+        }
+    }
+
+    /// The `NAME` of `NAME=value`.
+    pub fn assigned_name(&self) -> Option<&str> {
+        let Some((Piece::Text(text), _)) = self.0.first() else { return None };
+        text.split_once('=').map(|(name, _)| name).filter(|name| crate::base::text::is_plain_name(name))
+    }
+}

@@ -1,0 +1,52 @@
+//! The user's flags for a compiler, one by one.
+
+use crate::base::platform::Os;
+
+/// One of the user's flags, with its argument if that is a separate word.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Flag {
+    pub words: Vec<String>,
+    pub role: Role,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Role {
+    Compile,
+    /// For compiling too, from `CMAKE_<LANG>_FLAGS_<CONFIG>`.
+    BuildType,
+    Link,
+}
+
+impl Flag {
+    pub fn split(text: &str, role: Role, os: Os) -> Vec<Self> {
+        const TAKE_A_WORD: &str = "/D /FI /I /U -B -D -F -I -L -U -Xassembler -Xclang -Xlinker -Xpreprocessor -arch -framework \
+            -idirafter -imacros -include -iquote -isysroot -isystem -mllvm -target --param --sysroot \
+            -Xcompiler -Xptxas -Xcudafe -Xfatbin -ccbin -gencode -t --compiler-options --generate-code --threads";
+        let mut words = os.split_words(text).into_iter();
+        let mut flags = Vec::new();
+        while let Some(word) = words.next() {
+            let argument = if TAKE_A_WORD.split(' ').any(|flag| flag == word) { words.next() } else { None };
+            flags.push(Self { words: [word].into_iter().chain(argument).collect(), role });
+        }
+        flags
+    }
+
+    /// Whether it may change the instruction sets.
+    pub fn chooses_sets(&self) -> bool {
+        ["-m", "/arch:", "-arch:"].iter().any(|start| self.words[0].starts_with(start))
+    }
+
+    /// These choose the target, the assembler or the host compiler, or let one pass; it is the tool that is at fault.
+    pub fn chooses_tools(&self) -> bool {
+        ["-B", "-ccbin", "--target", "-target", "-allow-unsupported", "--allow-unsupported"]
+            .iter()
+            .any(|start| self.words[0].starts_with(start))
+    }
+}
+
+impl std::fmt::Display for Flag {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        formatter
+            .pad(&itertools::join(self.words.iter().map(|word| crate::base::text::shell_word(word)), " "))
+    }
+}
