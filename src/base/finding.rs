@@ -1,26 +1,7 @@
-//! The one model of a result, which every report renders.
+//! The parts of a finding that facts and rules supply.
 
 use camino::{Utf8Path, Utf8PathBuf};
 use serde::{Deserialize, Serialize};
-
-#[derive(Clone, Debug)]
-pub struct Finding {
-    pub code: String,
-    pub severity: Severity,
-    /// Waived: listed, but never failing.
-    pub allowed: bool,
-    pub message: String,
-    pub stage: Stage,
-    pub symptom: Option<String>,
-    pub evidence: Vec<Evidence>,
-    pub fixes: Vec<Fix>,
-}
-
-impl Finding {
-    pub fn counts_as(&self, severity: Severity) -> bool {
-        self.severity == severity && !self.allowed
-    }
-}
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Evidence {
@@ -49,7 +30,7 @@ impl std::fmt::Display for Evidence {
 #[derive(Clone, Debug)]
 pub struct Fix {
     pub text: String,
-    /// Empty when only the user can do it.
+    /// Empty for advice that no setting can carry out, such as installing a package.
     pub changes: Vec<Change>,
     pub cost: Cost,
 }
@@ -58,32 +39,10 @@ pub struct Fix {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Cost {
     Nothing,
+    /// A feature that is on by default, or the value of a setting.
     Default,
+    /// A feature that the user asked for.
     Request,
-}
-
-#[derive(Clone, Debug)]
-pub struct Unchecked {
-    pub code: String,
-    pub reason: String,
-}
-
-#[derive(Clone, Debug, Default)]
-pub struct Verdict {
-    pub findings: Vec<Finding>,
-    pub unchecked: Vec<Unchecked>,
-    pub passed: Vec<String>,
-}
-
-impl Verdict {
-    pub fn count(&self, severity: Severity) -> usize {
-        self.findings.iter().filter(|finding| finding.counts_as(severity)).count()
-    }
-
-    pub fn passes(&self, strict: bool) -> bool {
-        self.count(Severity::Error) == 0
-            && !(strict && self.count(Severity::Warning) + self.unchecked.len() > 0)
-    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -119,7 +78,8 @@ impl Stage {
     }
 }
 
-#[derive(Clone, Debug, PartialEq)]
+/// A change to the request.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Change {
     Define { name: String, value: String },
     Env { name: String, value: String },

@@ -1,47 +1,69 @@
 //! Applies a profile's rules to a build.
 
 use std::collections::{HashMap, HashSet};
+use std::rc::Rc;
 
 use itertools::Itertools;
 
+use super::finding::{Finding, Unchecked, Verdict};
+use super::rules::{firing_in_other_release, first_firing, variants};
 use crate::base::error::Known;
-use crate::base::finding::{Change, Cost, Finding, Fix, Severity, Unchecked, Verdict};
-use crate::knowledge::profile::condition::fact::{Fact, Plain};
+use crate::base::finding::{Change, Cost, Fix, Severity};
+use crate::knowledge::catalog::sdks::Sdk;
+use crate::knowledge::profile::condition::fact::Fact;
 use crate::knowledge::profile::{FixSpec, Literal, Rule};
-use crate::model::checkout::{Basis, Release};
-use crate::model::resolve::{Build, Reading};
+use crate::model::resolve::{Build, Reading, Selection};
 
-pub fn judge(build: &Build) -> Verdict {
+pub struct Judgement<'a> {
+    /// The build that was judged. Asking it more is cheap, since it keeps what it has worked out.
+    pub build: Build<'a>,
+    /// Its fixes have not been tried.
+    pub verdict: Verdict,
+    /// The SDKs that the rules consulted and that were found, with the result of each search.
+    pub sdks: Vec<(&'static Sdk, Rc<Vec<Selection>>)>,
+}
+
+/// Judges a fresh copy of `base`, so that the result does not depend on what `base` was asked before.
+pub fn judge<'a>(base: &Build<'a>, changes: &[Change]) -> Judgement<'a> {
+    let build = base.with_request(base.request.with(changes));
+    let mut verdict = apply_rules(&build);
+    drop_consequences(&build, &mut verdict);
+    verdict.unchecked.retain(|rule| !build.request.allow.contains(&rule.code));
+    verdict.findings.sort_by_key(|finding| finding.severity);
+    Judgement { sdks: build.selected(), verdict, build }
+}
+
+fn apply_rules(build: &Build) -> Verdict {
     build.warm_up();
-    let codes = build.profile.rules.keys().collect_vec();
-    let waits = |code: &&String| {
+    let codes = build.profile.rules.keys();
+    let needs_gpu_compiler = |code: &&String| {
         let mut facts = variants(build, code).flat_map(|rule| rule.when.expr.facts());
         facts.any(|fact| matches!(fact, Fact::GpuCompiler(..)))
     };
-    // The other rules are judged while the GPU's compiler works.
+    // The GPU compiler is slow, so its trials run in the background and its rules come last.
     let mut results: HashMap<_, _> = std::thread::scope(|scope| {
         build.gpu_trials().map(|trials| scope.spawn(trials));
-        codes
-            .iter()
-            .copied()
-            .sorted_by_cached_key(waits)
-            .map(|code| (code, first_firing(build, code)))
-            .collect()
+        let ordered = codes.clone().sorted_by_cached_key(needs_gpu_compiler);
+        ordered.map(|code| (code, first_firing(build, code))).collect()
     });
     let mut verdict = Verdict::default();
-    for (code, result) in codes.iter().filter_map(|code| results.remove_entry(code)) {
+    for (code, result) in codes.filter_map(|code| results.remove_entry(code)) {
         match result {
             Ok(Some((rule, reading))) => verdict.findings.push(finding(build, rule, reading)),
-            Ok(None) => match in_other_releases(build, code) {
+            Ok(None) => match finding_in_other_release(build, code) {
                 Some(finding) => verdict.findings.push(finding),
                 None => verdict.passed.push(code.clone()),
             },
             Err(unknown) => verdict.unchecked.push(Unchecked { code: code.clone(), reason: unknown.0 }),
         }
     }
-    // One cause gives one finding.
-    let standing = verdict.findings.iter().filter(|finding| !finding.allowed);
-    let fired: HashSet<String> = standing.map(|finding| finding.code.clone()).collect();
+    verdict
+}
+
+/// Leaves out the rules that another finding explains, so that one cause gives one finding.
+fn drop_consequences(build: &Build, verdict: &mut Verdict) {
+    let unwaived = verdict.findings.iter().filter(|finding| !finding.allowed);
+    let fired: HashSet<String> = unwaived.map(|finding| finding.code.clone()).collect();
     let explained = fired.iter().flat_map(|cause| variants(build, cause)).flat_map(|rule| &rule.explains);
     let explained: HashSet<&str> = explained.map(|code| code.get_ref().as_str()).collect();
     let is_explained = |code: &str| {
@@ -49,9 +71,7 @@ pub fn judge(build: &Build) -> Verdict {
         explained.contains(code) || causes.any(|cause| fired.contains(cause.get_ref()))
     };
     verdict.findings.retain(|finding| !is_explained(&finding.code));
-    verdict.unchecked.retain(|rule| !is_explained(&rule.code) && !build.request.allow.contains(&rule.code));
-    verdict.findings.sort_by_key(|finding| finding.severity);
-    verdict
+    verdict.unchecked.retain(|rule| !is_explained(&rule.code));
 }
 
 /// The severity with which `code` fires, if it does.
@@ -63,53 +83,12 @@ fn severity(build: &Build, rule: &Rule) -> Severity {
     build.request.severities.get(rule.code.get_ref()).copied().unwrap_or(rule.severity)
 }
 
-/// Waivers of rules that are decided, and find nothing.
-pub fn unused_waivers(build: &Build) -> Vec<String> {
-    let is_about_waivers = |rule: &Rule| {
-        rule.when.expr.facts().iter().any(|fact| matches!(fact, Fact::Plain(Plain::UnusedWaivers)))
-    };
-    let is_unused = |code: &&String| {
-        !variants(build, code).any(is_about_waivers)
-            && matches!(first_firing(build, code), Ok(None))
-            && in_other_releases(build, code).is_none()
-    };
-    build.request.allow.iter().filter(is_unused).unique().cloned().collect()
-}
-
-fn variants<'p>(build: &Build<'p>, code: &str) -> impl Iterator<Item = &'p Rule> {
-    build.profile.rules.get(code).into_iter().flatten()
-}
-
-/// Rules with one code are its variants, and the first that fires speaks for it.
-pub fn first_firing<'p>(build: &Build<'p>, code: &str) -> Known<Option<(&'p Rule, Reading)>> {
-    let mut doubt = Ok(None);
-    for rule in variants(build, code) {
-        let in_releases = build.in_releases(&rule.releases);
-        if in_releases == Ok(false) {
-            continue;
-        }
-        match (build.evaluate(&rule.when.expr), in_releases) {
-            (Ok(reading), _) if !reading.is_true() => {}
-            (Ok(reading), Ok(_)) => return Ok(Some((rule, reading))),
-            (Err(unknown), _) | (_, Err(unknown)) => doubt = doubt.and(Err(unknown)),
-        }
-    }
-    doubt
-}
-
-/// When the release is only assumed, options that clash in another one still deserve a warning.
-fn in_other_releases(build: &Build, code: &str) -> Option<Finding> {
-    build.release.as_ref().filter(|release| release.basis == Basis::Assumed)?;
-    variants(build, code).filter(|rule| rule.contradiction).find_map(|rule| {
-        let oldest = build.profile.content.project.as_ref().and_then(|project| project.oldest.as_ref());
-        let mut other = build.with_request(build.request.clone());
-        other.release =
-            Some(Release { span: rule.releases.start().or(oldest)?.clone().into(), basis: Basis::Given });
-        let reading = other.evaluate(&rule.when.expr).ok().filter(Reading::is_true)?;
-        let finding = finding(&other, rule, reading);
-        let message = format!("in releases {}: {}", rule.releases, finding.message);
-        Some(Finding { severity: finding.severity.max(Severity::Warning), message, ..finding })
-    })
+/// It is at most a warning, since the user may not be building that release.
+fn finding_in_other_release(build: &Build, code: &str) -> Option<Finding> {
+    let (other, rule, reading) = firing_in_other_release(build, code)?;
+    let finding = finding(&other, rule, reading);
+    let message = format!("in releases {}: {}", rule.releases, finding.message);
+    Some(Finding { severity: finding.severity.max(Severity::Warning), message, ..finding })
 }
 
 fn finding(build: &Build, rule: &Rule, reading: Reading) -> Finding {

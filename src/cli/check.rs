@@ -4,7 +4,7 @@ use clap::{Args, ValueEnum};
 use super::input::RequestArguments;
 use super::output;
 use crate::base::error::Result;
-use crate::check::repair::verdict_with_fixes;
+use crate::check::repair::Repairer;
 use crate::report::human::Detail;
 use crate::report::{github, human, json, junit, markdown, sarif};
 
@@ -41,20 +41,21 @@ enum Format {
 pub fn run(arguments: &Arguments, detail: Detail) -> Result<bool> {
     let strict = arguments.strict;
     let inputs = arguments.request.load()?;
-    let build = inputs.build()?;
-    let verdict = verdict_with_fixes(&build);
-    let for_people = human::check(&build, &verdict, detail, strict);
+    let repairer = Repairer::new(inputs.build()?);
+    let (judged, verdict) = (repairer.judge(&[]), repairer.verdict(&[]));
+    let build = &judged.build;
+    let for_people = human::check(build, &verdict, detail, strict);
     let file = arguments.output.as_deref();
     if file.is_some() {
         output::print(&for_people)?;
     }
     let text = match arguments.format {
         Format::Human => return output::deliver_styled(&for_people, file).map(|()| verdict.passes(strict)),
-        Format::Json => json::check(&build, &verdict, strict),
-        Format::Sarif => sarif::check(&build, &verdict),
-        Format::Junit => junit::check(&build, &verdict, strict),
-        Format::Github => github::check(&build, &verdict, strict),
-        Format::Markdown => markdown::check(&build, &verdict, strict),
+        Format::Json => json::check(build, &verdict, strict),
+        Format::Sarif => sarif::check(build, &verdict),
+        Format::Junit => junit::check(build, &verdict, strict),
+        Format::Github => github::check(build, &verdict, strict),
+        Format::Markdown => markdown::check(build, &verdict, strict),
     };
     output::deliver(&text, file)?;
     Ok(verdict.passes(strict))

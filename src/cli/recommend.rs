@@ -7,7 +7,8 @@ use crate::base::error::{Error, Result};
 use crate::base::finding::{Cost, Severity};
 use crate::base::platform::Os;
 use crate::base::text::{counted, printable, stray_byte};
-use crate::check::repair::{recommend, repaired, verdict_with_fixes};
+use crate::check::recommend::{changes_of, recommend};
+use crate::check::repair::Repairer;
 use crate::host::files;
 use crate::model::resolve::Build;
 use crate::report::flags::{FlagsFile, SIGNATURE, Shell};
@@ -107,12 +108,13 @@ pub fn run(arguments: &Arguments, detail: Detail) -> Result<bool> {
     if matches!(format, Format::Sh | Format::Powershell | Format::Args) && build.driver.environment_only {
         build = build.with_request(build.exported_request());
     }
-    let Some(mut recommendation) = recommend(&build) else {
-        output::remark(&human::check(&build, &verdict_with_fixes(&build), Detail::Quiet, false));
+    let repairer = Repairer::new(build.with_request(build.request.clone()));
+    let Some(mut recommendation) = recommend(&repairer) else {
+        output::remark(&human::check(&build, &repairer.verdict(&[]), Detail::Quiet, false));
         output::remark("\nNo change of options makes this build work, so nothing was written.\n");
         return Ok(false);
     };
-    let remaining = verdict_with_fixes(&repaired(&build, &recommendation.changes));
+    let remaining = repairer.verdict(&changes_of(&recommendation.changes));
     let mut warnings = recommendation.remarks.clone();
     recommendation.remarks.extend(
         (!remaining.unchecked.is_empty())

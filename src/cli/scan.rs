@@ -5,7 +5,8 @@ use super::input::RequestArguments;
 use super::output;
 use crate::base::error::Result;
 use crate::check::inventory::Inventory;
-use crate::check::repair::{recommend, verdict_with_fixes};
+use crate::check::recommend::recommend;
+use crate::check::repair::Repairer;
 use crate::report::human::Detail;
 use crate::report::{human, json, scan};
 
@@ -36,8 +37,9 @@ pub fn run(arguments: &Arguments, detail: Detail) -> Result<()> {
         Format::Human => output::deliver_styled(&scan::scan(&inventory), file),
         Format::Json => {
             // A rehearsal puts all that `check` and `recommend` ask into the record.
-            human::check(&build, &verdict_with_fixes(&build), Detail::Verbose, false);
-            recommend(&build);
+            let repairer = Repairer::new(inputs.build()?);
+            human::check(&repairer.judge(&[]).build, &repairer.verdict(&[]), Detail::Verbose, false);
+            recommend(&repairer);
             output::deliver(json::scan(&inventory, &build.machine.record()), file)
         }
     }

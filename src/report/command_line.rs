@@ -3,11 +3,12 @@
 use camino::Utf8Path;
 use itertools::{Either, Itertools};
 
-use crate::base::finding::{Change, Cost, Finding, Fix};
+use crate::base::finding::{Change, Cost, Fix};
 use crate::base::platform::Os;
 use crate::base::setting::{is_switch, is_true};
 use crate::base::text::shell_word;
-use crate::check::repair::{Recommendation, Repair};
+use crate::check::finding::Finding;
+use crate::check::recommend::{Recommendation, Repair};
 use crate::knowledge::profile::FlagValue;
 use crate::model::resolve::Build;
 use crate::model::resolve::arguments::script_flags;

@@ -7,7 +7,7 @@ use super::command_line;
 use super::command_line::{Line, Setting, cmake_argument};
 use crate::base::setting::is_switch;
 use crate::base::text::{is_plain_name, printable, shell_word};
-use crate::check::repair::Recommendation;
+use crate::check::recommend::Recommendation;
 use crate::model::resolve::Build;
 
 /// Marks a file that `recommend` may overwrite.

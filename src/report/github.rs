@@ -1,8 +1,9 @@
 //! A verdict as GitHub Actions' workflow commands, which become annotations.
 
 use super::{human, location};
-use crate::base::finding::{Severity, Verdict};
+use crate::base::finding::Severity;
 use crate::base::text::printable;
+use crate::check::finding::Verdict;
 use crate::model::resolve::Build;
 
 /// A line break would start a command of the user's own making.

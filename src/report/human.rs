@@ -4,9 +4,10 @@ use itertools::Itertools;
 
 use super::flags::Shell;
 use super::{BOLD, style_of, table};
-use crate::base::finding::{Change, Finding, Fix, Severity, Stage, Verdict};
+use crate::base::finding::{Change, Fix, Severity, Stage};
 use crate::base::language::Language;
 use crate::base::text::{counted, printable, shell_word};
+use crate::check::finding::{Finding, Verdict};
 use crate::model::checkout::Basis;
 use crate::model::resolve::Build;
 
@@ -195,8 +196,8 @@ fn fix_lines(fix: &Fix) -> Vec<String> {
 pub fn summary(verdict: &Verdict, strict: bool) -> String {
     let mut text = format!(
         "{}, {}",
-        counted(verdict.count(Severity::Error), "error"),
-        counted(verdict.count(Severity::Warning), "warning")
+        counted(verdict.problem_count().errors, "error"),
+        counted(verdict.problem_count().warnings, "warning")
     );
     text += &format!("; {} passed", counted(verdict.passed.len(), "rule"));
     if !verdict.unchecked.is_empty() {

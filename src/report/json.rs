@@ -5,10 +5,11 @@ use indexmap::IndexMap;
 use serde::Serialize;
 
 use super::{command_line, wire};
-use crate::base::finding::{Change, Finding, Verdict};
+use crate::base::finding::Change;
 use crate::base::language::Language;
+use crate::check::finding::{Finding, Verdict};
 use crate::check::inventory::{Inventory, ProbeResult, TestedCompiler};
-use crate::check::repair::Recommendation;
+use crate::check::recommend::Recommendation;
 use crate::knowledge::catalog::cpus;
 use crate::machine::snapshot::{Record, SCHEMA};
 use crate::model::compiler::{Culprit, Failure};

@@ -3,8 +3,9 @@
 use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
 
 use super::human;
-use crate::base::finding::{Severity, Verdict};
+use crate::base::finding::Severity;
 use crate::base::text::printable;
+use crate::check::finding::Verdict;
 use crate::model::resolve::Build;
 
 pub fn check(build: &Build, verdict: &Verdict, strict: bool) -> String {

@@ -3,8 +3,8 @@
 use itertools::Itertools;
 
 use super::human;
-use crate::base::finding::Verdict;
 use crate::base::text::printable;
+use crate::check::finding::Verdict;
 use crate::model::resolve::Build;
 
 pub fn check(build: &Build, verdict: &Verdict, strict: bool) -> String {

@@ -18,8 +18,9 @@ use anstyle::{AnsiColor, Style};
 use camino::Utf8PathBuf;
 use itertools::Itertools;
 
-use crate::base::finding::{Finding, Severity};
+use crate::base::finding::Severity;
 use crate::base::text::printable;
+use crate::check::finding::Finding;
 use crate::model::resolve::Build;
 
 const BOLD: Style = Style::new().bold();

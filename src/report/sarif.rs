@@ -4,7 +4,7 @@ use itertools::Itertools;
 use serde_json::{Value, json};
 
 use super::{human, location};
-use crate::base::finding::{Finding, Verdict};
+use crate::check::finding::{Finding, Verdict};
 use crate::model::resolve::Build;
 
 const SCHEMA: &str = "https://json.schemastore.org/sarif-2.1.0.json";
@@ -20,7 +20,7 @@ pub fn check(build: &Build, verdict: &Verdict) -> String {
         let explanation = variants.clone().find_map(|rule| rule.explanation.as_deref()).unwrap_or(code);
         json!({ "id": code, "shortDescription": message(&code.replace('-', " ")), "fullDescription": message(&explanation.replace('\n', " ")), "help": message(&format!("buildprobe explain {code}")) })
     };
-    let notification = |rule: &crate::base::finding::Unchecked| json!({ "level": "warning", "message": message(&format!("unchecked: {}", rule.reason)), "associatedRule": { "id": rule.code } });
+    let notification = |rule: &crate::check::finding::Unchecked| json!({ "level": "warning", "message": message(&format!("unchecked: {}", rule.reason)), "associatedRule": { "id": rule.code } });
     let run = json!({
         "tool": { "driver": { "name": "buildprobe", "version": env!("CARGO_PKG_VERSION"), "rules": codes.unique().map(rule).collect_vec() } },
         "invocations": [{ "executionSuccessful": true, "toolExecutionNotifications": verdict.unchecked.iter().map(notification).collect_vec() }],

@@ -5,7 +5,8 @@ use itertools::Itertools;
 
 use super::scenarios::{Case, cases};
 use crate::check::inventory::Inventory;
-use crate::check::repair::{recommend, repaired, verdict_with_fixes};
+use crate::check::recommend::{changes_of, recommend};
+use crate::check::repair::Repairer;
 use crate::report::flags::Shell;
 use crate::report::human::Detail;
 use crate::report::{flags, github, human, json, junit, markdown, sarif, scan};
@@ -29,24 +30,21 @@ const SAMPLE: [&str; 13] = [
 /// Each output under the command that prints it.
 fn outputs(case: &Case) -> Vec<(&'static str, String)> {
     let inputs = case.inputs();
-    let checked =
-        |render: &dyn Fn(&crate::model::resolve::Build, &crate::base::finding::Verdict) -> String| {
-            let build = inputs.build().unwrap();
-            render(&build, &verdict_with_fixes(&build))
-        };
+    let mut repairer = Repairer::new(inputs.build().unwrap());
+    let (judged, verdict) = (repairer.judge(&[]), repairer.verdict(&[]));
     let mut outputs = vec![
-        ("check", checked(&|build, verdict| human::check(build, verdict, Detail::Normal, false))),
-        ("check -q", checked(&|build, verdict| human::check(build, verdict, Detail::Quiet, false))),
-        ("check -v", checked(&|build, verdict| human::check(build, verdict, Detail::Verbose, false))),
-        ("check --format json", checked(&|build, verdict| json::check(build, verdict, false))),
-        ("check --format sarif", checked(&|build, verdict| sarif::check(build, verdict))),
-        ("check --format junit", checked(&|build, verdict| junit::check(build, verdict, false))),
-        ("check --format github", checked(&|build, verdict| github::check(build, verdict, false))),
-        ("check --format markdown", checked(&|build, verdict| markdown::check(build, verdict, false))),
+        ("check", human::check(&judged.build, &verdict, Detail::Normal, false)),
+        ("check -q", human::check(&judged.build, &verdict, Detail::Quiet, false)),
+        ("check -v", human::check(&judged.build, &verdict, Detail::Verbose, false)),
+        ("check --format json", json::check(&judged.build, &verdict, false)),
+        ("check --format sarif", sarif::check(&judged.build, &verdict)),
+        ("check --format junit", junit::check(&judged.build, &verdict, false)),
+        ("check --format github", github::check(&judged.build, &verdict, false)),
+        ("check --format markdown", markdown::check(&judged.build, &verdict, false)),
     ];
-    let build = inputs.build().unwrap();
-    if let Some(found) = recommend(&build) {
-        let remaining = verdict_with_fixes(&repaired(&build, &found.changes));
+    let mut build = inputs.build().unwrap();
+    if let Some(found) = recommend(&repairer) {
+        let remaining = repairer.verdict(&changes_of(&found.changes));
         let whole = |file: flags::FlagsFile| file.text + &file.cautions.join("\n");
         outputs.extend([
             ("recommend --format cmake", whole(flags::cmake(&build, &found))),
@@ -54,9 +52,11 @@ fn outputs(case: &Case) -> Vec<(&'static str, String)> {
             ("recommend --format json", json::recommend(&build, &found, &remaining)),
         ]);
     }
-    let build =
-        if build.driver.environment_only { build.with_request(build.exported_request()) } else { build };
-    if let Some(found) = recommend(&build) {
+    if build.driver.environment_only {
+        build = build.with_request(build.exported_request());
+        repairer = Repairer::new(build.with_request(build.request.clone()));
+    }
+    if let Some(found) = recommend(&repairer) {
         let whole = |file: flags::FlagsFile| file.text + &file.cautions.join("\n");
         outputs.extend([
             ("recommend --format sh", whole(flags::script(Shell::Posix, &build, &found))),
@@ -107,8 +107,9 @@ fn dump() {
         let inputs = case.inputs();
         let build = inputs.build().unwrap();
         let inventory = Inventory::take(&build, false).unwrap();
-        human::check(&build, &verdict_with_fixes(&build), Detail::Verbose, false);
-        recommend(&build);
+        let repairer = Repairer::new(inputs.build().unwrap());
+        human::check(&repairer.judge(&[]).build, &repairer.verdict(&[]), Detail::Verbose, false);
+        recommend(&repairer);
         let record = build.machine.record();
         let lines = record.iter().map(|record| serde_json::to_string(record).unwrap() + "\n").join("");
         std::fs::write(format!("{folder}/{index}.questions"), lines).unwrap();

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use anstream::adapter::strip_str;
 use camino::Utf8PathBuf;
 use clap::Parser;
 use include_dir::{Dir, include_dir};
@@ -10,14 +11,18 @@ use rayon::prelude::*;
 use serde::Deserialize;
 
 use super::world::{File, SOURCE, World};
-use crate::base::finding::{Change, Severity, Verdict};
+use crate::base::finding::{Change, Severity};
+use crate::check::finding::Verdict;
 use crate::check::inventory::Inventory;
-use crate::check::judge::first_firing;
-use crate::check::repair::{is_as_good, recommend, repaired, trouble, verdict_with_fixes};
+use crate::check::judge::judge;
+use crate::check::recommend::{Repair, changes_of, is_as_good, recommend};
+use crate::check::repair::Repairer;
+use crate::check::rules::first_firing;
 use crate::cli::input::{Inputs, RequestArguments};
 use crate::knowledge::profile::{Rule, built_in_layers};
 use crate::machine::snapshot::Snapshot;
 use crate::machine::{Machine, Oracle};
+use crate::model::resolve::Build;
 use crate::report::human::Detail;
 use crate::report::{human, json, scan};
 
@@ -37,17 +42,19 @@ pub struct Case {
     unchecked: Vec<String>,
     /// Text in the report of `check -v`.
     says: Vec<String>,
-    /// Every repair of `recommend`, or just "impossible"; and its other changes.
+    /// Every change by which `recommend` removes an error, or just "impossible".
     recommends: Option<Vec<String>>,
+    /// Its other changes.
     tunes: Option<Vec<String>>,
     /// Every install that `scan` lists, as `kind version root`.
     installs: Option<Vec<String>>,
-    /// The public report that the case is rebuilt from, and whether its cause showed beforehand.
+    /// The public bug report that the case is rebuilt from.
     report: Option<String>,
+    /// The report's cause could be seen only in part before the build.
     partly: bool,
     /// No finding names the report's cause.
     missed: bool,
-    /// What its repair adds to the machine, and the arguments that replace these.
+    /// The same case once repaired: what is added to the machine, and any new arguments.
     twin: Option<Box<Case>>,
     case: Vec<Case>,
 }
@@ -96,20 +103,6 @@ impl Case {
     }
 }
 
-/// Fails with the complaints of all cases at once.
-fn for_each_case(complaint: impl Fn(&Case) -> Option<String> + Sync) {
-    for_every(1, complaint);
-}
-
-fn for_every(nth: usize, complaint: impl Fn(&Case) -> Option<String> + Sync) {
-    let complaints: Vec<_> = cases()
-        .par_iter()
-        .step_by(nth)
-        .filter_map(|case| Some(format!("== {}\n{}", case.name, complaint(case)?)))
-        .collect();
-    assert!(complaints.is_empty(), "\n{}", complaints.join("\n"));
-}
-
 fn codes(verdict: &Verdict) -> BTreeSet<String> {
     verdict.findings.iter().map(|finding| format!("{}:{}", finding.severity.name(), finding.code)).collect()
 }
@@ -123,41 +116,49 @@ pub fn codes_with_cuda((name, value): (&str, &str)) -> BTreeSet<String> {
         args: "-DWITH_CUDA=ON".into(),
         ..Case::default()
     };
-    codes(&verdict_with_fixes(&case.inputs().build().unwrap()))
+    codes(&judge(&case.inputs().build().unwrap(), &[]).verdict)
 }
 
-#[test]
-fn each_case_gives_its_findings_and_no_others() {
-    for_each_case(|case| {
-        let inputs = case.inputs();
-        let build = inputs.build().unwrap();
-        let verdict = verdict_with_fixes(&build);
-        let report =
-            anstream::adapter::strip_str(&human::check(&build, &verdict, Detail::Verbose, false)).to_string();
-        let squeezed = report.split_whitespace().join(" ");
-        // The words are those of a Unix host's shell and slashes.
-        let unsaid = case.says.iter().filter(|text| cfg!(unix) && !squeezed.contains(*text)).collect_vec();
-        let as_expected = codes(&verdict) == BTreeSet::from_iter(case.findings.clone())
+/// What is wrong with a case.
+type Checked = Result<(), String>;
+
+fn ensure(holds: bool, complaint: impl FnOnce() -> String) -> Checked {
+    if holds { Ok(()) } else { Err(complaint()) }
+}
+
+/// A case that has been judged, for all its assertions to share.
+struct Run<'a> {
+    case: &'a Case,
+    repairer: Repairer<'a>,
+    verdict: Verdict,
+}
+
+impl Run<'_> {
+    fn gives_its_findings_and_no_others(&self) -> Checked {
+        let Self { case, verdict, .. } = self;
+        let judged = self.repairer.judge(&[]);
+        let text = |detail| strip_str(&human::check(&judged.build, verdict, detail, false)).to_string();
+        let (report, verbose) = (text(Detail::Normal), text(Detail::Verbose).split_whitespace().join(" "));
+        // The expected text has the shell syntax and the slashes of a Unix host.
+        let unsaid = case.says.iter().filter(|text| cfg!(unix) && !verbose.contains(*text)).collect_vec();
+        let as_expected = codes(verdict) == BTreeSet::from_iter(case.findings.clone())
             && verdict.unchecked.iter().map(|rule| &rule.code).sorted().eq(case.unchecked.iter().sorted());
-        let has_no_fix = verdict
-            .findings
-            .iter()
-            .any(|finding| finding.severity == Severity::Error && finding.fixes.is_empty());
-        let report =
-            anstream::adapter::strip_str(&human::check(&build, &verdict, Detail::Normal, false)).to_string();
-        (!as_expected || has_no_fix || !unsaid.is_empty() || report.contains("(unknown)")).then(|| {
+        let has_no_fix =
+            verdict.findings.iter().any(|found| found.severity == Severity::Error && found.fixes.is_empty());
+        ensure(as_expected && !has_no_fix && unsaid.is_empty() && !report.contains("(unknown)"), || {
             format!(
                 "expected {:?}, each error with a fix; it does not say {unsaid:?}\n{report}",
                 case.findings
             )
         })
-    });
-}
+    }
 
-#[test]
-fn reports_are_caught_and_their_twins_pass() {
-    for_each_case(|case| {
-        let twin = case.report.as_ref().map(|_| case.twin.clone().expect("a report has a twin"))?;
+    fn has_a_twin_that_passes(&self) -> Checked {
+        let case = self.case;
+        if case.report.is_none() {
+            return Ok(());
+        }
+        let twin = case.twin.clone().ok_or("a case from a public report needs a twin")?;
         let twin = Case {
             machine: [&case.machine[..], &twin.machine].concat(),
             files: case.files.clone().into_iter().chain(twin.files).collect(),
@@ -165,130 +166,133 @@ fn reports_are_caught_and_their_twins_pass() {
             args: if twin.args.is_empty() { case.args.clone() } else { twin.args },
             ..case.clone()
         };
-        let inputs = twin.inputs();
-        let verdict = verdict_with_fixes(&inputs.build().unwrap());
+        let verdict = judge(&twin.inputs().build().unwrap(), &[]).verdict;
         let left = codes(&verdict)
             .into_iter()
             .filter(|found| found.starts_with("error") || !case.missed && case.findings.contains(found));
         let left = left.chain(verdict.unchecked.iter().map(|rule| rule.code.clone())).join(" ");
-        (!left.is_empty()).then_some(left)
-    });
-    let reports = cases().into_iter().filter(|case| case.report.is_some()).collect_vec();
-    let figure = |partly| {
-        let group = reports.iter().filter(|case| case.partly == partly).collect_vec();
-        let caught = group.iter().filter(|case| !case.missed && !case.findings.is_empty());
-        format!("{} of the {}", caught.count(), group.len())
-    };
-    let page = include_str!("../../docs/testing.md").split_whitespace().join(" ");
-    assert!(
-        page.contains(&figure(false)) && page.contains(&figure(true)),
-        "{}; {}",
-        figure(false),
-        figure(true)
-    );
-}
+        ensure(left.is_empty(), || format!("its twin gives {left}"))
+    }
 
-#[test]
-fn a_recommendation_passes_is_minimal_and_is_final() {
-    for_each_case(|case| {
-        let inputs = case.inputs();
-        let build = inputs.build().unwrap();
-        let repairs = recommend(&build).map(|recommendation| recommendation.changes);
-        let written = |change: &Change| match change {
+    fn recommendation_passes_is_minimal_and_is_final(&self) -> Checked {
+        let Self { case, repairer, .. } = self;
+        let all = recommend(repairer).map(|recommendation| recommendation.changes);
+        let written = |repair: &Repair| match &repair.change {
             Change::Define { name, value } => format!("-D{name}={value}"),
             Change::Env { name, value } => format!("{name}={value}"),
             Change::Jobs(count) => format!("-j {count}"),
             Change::UnsetEnv { name } => format!("unset {name}"),
         };
-        let changes = repairs.as_ref().map_or(vec!["impossible".into()], |repairs| {
-            repairs.iter().filter(|repair| !repair.is_tuning).map(|repair| written(&repair.change)).collect()
-        });
-        let tunings = repairs
-            .iter()
-            .flatten()
-            .filter(|repair| repair.is_tuning)
-            .map(|repair| written(&repair.change))
-            .collect_vec();
-        if case.tunes.as_ref().is_some_and(|expected| *expected != tunings) {
-            return Some(format!("tunes {tunings:?}"));
-        }
-        if case.recommends.as_ref().is_some_and(|expected| *expected != changes) {
-            return Some(format!("recommends {changes:?}"));
-        }
-        let repairs = repairs?;
-        let whole = trouble(&build, &repairs);
-        let without = |index: usize| [&repairs[..index], &repairs[index + 1..]].concat();
-        let suffices = is_as_good(&build, &repairs);
-        let is_minimal = (0..changes.len()).all(|index| !suffices(&without(index)));
-        let is_final = recommend(&repaired(&build, &repairs)).is_some_and(|more| more.changes.is_empty());
-        (whole.0 > 0 || !is_minimal || !is_final)
-            .then(|| format!("{changes:?}: minimal {is_minimal}, final {is_final}"))
-    });
-}
+        let of_kind = |is_tuning| {
+            all.iter().flatten().filter(|repair| repair.is_tuning == is_tuning).map(written).collect_vec()
+        };
+        let repairs = if all.is_some() { of_kind(false) } else { vec!["impossible".into()] };
+        let tunings = of_kind(true);
+        ensure(case.tunes.iter().all(|expected| *expected == tunings), || format!("tunes {tunings:?}"))?;
+        let as_expected = case.recommends.iter().all(|expected| *expected == repairs);
+        ensure(as_expected, || format!("recommends {repairs:?}"))?;
 
-#[test]
-fn a_snapshot_gives_the_verdict_of_its_machine() {
-    let is_full_tier = crate::host::variable("BUILDPROBE_LAB_TIER").is_some_and(|tier| tier == "full");
-    for_every(if is_full_tier { 1 } else { 5 }, |case| {
-        let inputs = case.inputs();
-        let build = inputs.build().unwrap();
-        let live = json::check(&build, &verdict_with_fixes(&build), false);
-        let inventory = Inventory::take(&build, false).unwrap();
+        let Some(all) = all else { return Ok(()) };
+        let passes = repairer.judge(&changes_of(&all)).verdict.passes(false);
+        let without = |index: usize| [&all[..index], &all[index + 1..]].concat();
+        let suffices = is_as_good(repairer, &all);
+        let is_minimal = (0..repairs.len()).all(|index| !suffices(&without(index)));
+        let is_final =
+            recommend(&repairer.after(&changes_of(&all))).is_some_and(|more| more.changes.is_empty());
+        ensure(passes && is_minimal && is_final, || {
+            format!("{repairs:?}: passes {passes}, minimal {is_minimal}, final {is_final}")
+        })
+    }
+
+    fn snapshot_gives_the_same_report(&self) -> Checked {
+        let build = &self.repairer.judge(&[]).build;
+        let live = json::check(build, &self.verdict, false);
+        let inventory = Inventory::take(build, false).unwrap();
         let snapshot = Snapshot::parse("snapshot", &json::scan(&inventory, &build.machine.record())).unwrap();
-        let inputs = case.inputs_on(snapshot);
-        let build = inputs.build().unwrap();
-        let replayed = json::check(&build, &verdict_with_fixes(&build), false);
-        (live != replayed).then_some(replayed)
-    });
-}
+        let inputs = self.case.inputs_on(snapshot);
+        let repairer = Repairer::new(inputs.build().unwrap());
+        let replayed = json::check(&repairer.judge(&[]).build, &repairer.verdict(&[]), false);
+        ensure(live == replayed, || format!("its snapshot gives {replayed}"))
+    }
 
-#[test]
-fn scan_lists_each_install_once() {
-    for_each_case(|case| {
-        let expected = case.installs.as_ref()?;
-        let inputs = case.inputs();
-        let inventory = Inventory::take(&inputs.build().unwrap(), false).unwrap();
+    fn scan_lists_each_install_once(&self) -> Checked {
+        let Some(expected) = &self.case.installs else { return Ok(()) };
+        let inventory = Inventory::take(&self.repairer.judge(&[]).build, false).unwrap();
         let listed = inventory.installs.iter().map(|install| {
-            format!(
-                "{} {} {}",
-                install.sdk.kind,
-                install.versions.overall().map(|version| version.to_string()).unwrap_or_default(),
-                install.root
-            )
+            format!("{} {} {}", install.sdk.kind, install.versions.overall().iter().join(""), install.root)
         });
         let listed = listed.sorted().collect_vec();
-        (!listed.iter().eq(expected.iter().sorted()))
-            .then(|| format!("{listed:#?}\n{}", scan::scan(&inventory)))
-    });
+        ensure(listed.iter().eq(expected.iter().sorted()), || {
+            format!("{listed:#?}\n{}", scan::scan(&inventory))
+        })
+    }
+}
+
+/// Tells the variants of a code apart.
+fn identity(rule: &Rule) -> String {
+    format!("{} ({}) when {}: {}", rule.code, rule.releases, rule.when.text, rule.message.text)
+}
+
+fn fired_rules(case: &Case, build: &Build) -> Vec<String> {
+    let codes = case.findings.iter().map(|finding| finding.split_once(':').unwrap().1);
+    codes.filter_map(|code| first_firing(build, code).ok()?).map(|(rule, _)| identity(rule)).collect()
+}
+
+/// This is one test because judging is what takes the time. It fails with the complaints of all cases.
+#[test]
+fn each_case_is_as_described_and_every_rule_fires() {
+    let is_full_tier = crate::host::variable("BUILDPROBE_LAB_TIER").is_some_and(|tier| tier == "full");
+    // tests/lab/cross sets it, since recommendations and snapshots take too long under an emulator.
+    let is_emulated = crate::host::variable("BUILDPROBE_EMULATED").is_some();
+    let run = |(index, case): (usize, &Case)| {
+        let inputs = case.inputs();
+        let repairer = Repairer::new(inputs.build().unwrap());
+        let run = Run { case, verdict: repairer.verdict(&[]), repairer };
+        let mut results = Vec::new();
+        // This goes first, so that the snapshot holds no answer that only a later assertion needs.
+        if !is_emulated && (is_full_tier || index % 5 == 0) {
+            results.push(run.snapshot_gives_the_same_report());
+        }
+        results.extend([
+            run.gives_its_findings_and_no_others(),
+            run.has_a_twin_that_passes(),
+            run.scan_lists_each_install_once(),
+        ]);
+        if !is_emulated {
+            results.push(run.recommendation_passes_is_minimal_and_is_final());
+        }
+        let complaints = results.into_iter().filter_map(Result::err);
+        let complaints = complaints.map(|complaint| format!("== {}\n{complaint}\n", case.name)).join("");
+        (complaints, fired_rules(case, &run.repairer.judge(&[]).build))
+    };
+    let (complaints, fired): (String, Vec<_>) = cases().par_iter().enumerate().map(run).unzip();
+    assert!(complaints.is_empty(), "\n{complaints}");
+
+    let fired = BTreeSet::from_iter(fired.concat());
+    let rules = built_in_layers().flat_map(|layer| &layer.content.rules).map(identity);
+    let unfired = rules.filter(|rule| !fired.contains(rule)).join("\n");
+    assert!(unfired.is_empty(), "no scenario triggers:\n{unfired}");
 }
 
 #[test]
-fn every_rule_names_its_source() {
-    for layer in crate::knowledge::profile::built_in_layers() {
-        for rule in &layer.content.rules {
-            assert!(rule.source.is_some(), "{} in {}", rule.code, layer.name);
-        }
+fn the_docs_count_the_public_reports_that_are_caught() {
+    let reports = cases().into_iter().filter(|case| case.report.is_some()).collect_vec();
+    let page = include_str!("../../docs/testing.md").split_whitespace().join(" ");
+    for partly in [false, true] {
+        let group = reports.iter().filter(|case| case.partly == partly).collect_vec();
+        let caught = group.iter().filter(|case| !case.missed && !case.findings.is_empty());
+        let figure = format!("{} of the {}", caught.count(), group.len());
+        assert!(page.contains(&figure), "docs/testing.md should say {figure}");
     }
 }
 
 #[test]
-fn every_rule_fires_in_some_case() {
-    let identity = |rule: &Rule| {
-        format!("{} ({}) when {}: {}", rule.code, rule.releases, rule.when.text, rule.message.text)
-    };
-    let fired = |case: &Case| {
-        let inputs = case.inputs();
-        let build = inputs.build().unwrap();
-        let codes = case.findings.iter().map(|finding| finding.split_once(':').unwrap().1);
-        codes
-            .filter_map(|code| first_firing(&build, code).ok()?)
-            .map(|(rule, _)| identity(rule))
-            .collect_vec()
-    };
-    let fired: BTreeSet<String> = cases().par_iter().flat_map(fired).collect();
-    let rules = built_in_layers().flat_map(|layer| &layer.content.rules).map(identity);
-    let unfired = rules.filter(|rule| !fired.contains(rule)).collect_vec();
-    assert!(unfired.is_empty(), "no scenario triggers:\n{}", unfired.join("\n"));
+fn every_rule_names_its_source() {
+    for layer in built_in_layers() {
+        for rule in &layer.content.rules {
+            assert!(rule.source.is_some(), "{} in {}", rule.code, layer.name);
+        }
+    }
 }
 
 #[test]

@@ -1,4 +1,4 @@
-//! Changing an option by the route that reaches the build.
+//! Makes the changes and fixes that set options.
 
 use itertools::Itertools;
 
@@ -10,7 +10,7 @@ use crate::knowledge::profile::Literal;
 use crate::model::request::Request;
 
 impl Build<'_> {
-    /// Sets a CMake variable by the route that the user already uses, or that the driver offers.
+    /// Sets a CMake variable through the environment if the user did so or the driver takes no `-D`, else by `-D`.
     pub fn change(&self, name: &str, value: &Literal) -> Known<Change> {
         let by_environment = match self.requested(name)?.map(|setting| setting.origin) {
             Some(_) if self.request.defines.contains_key(name) && !self.driver.environment_wins => false,
@@ -26,7 +26,7 @@ impl Build<'_> {
         })
     }
 
-    /// A fix that sets options, priced by whether it overrides the user.
+    /// A fix that sets options. It costs more if it switches one off or overrides the user.
     pub fn setting_fix<'n>(
         &self,
         text: String,
@@ -55,23 +55,6 @@ impl Build<'_> {
                 .map(|name| (name.as_str(), &Literal::Bool(false))),
         )?;
         Ok(Some(fix).filter(|fix| !fix.changes.is_empty()))
-    }
-
-    /// Options that are on, and that no fix may switch off.
-    pub fn required_options(&self) -> Vec<String> {
-        let content = &self.profile.content;
-        let marked = content
-            .options
-            .iter()
-            .filter(|(_, spec)| spec.required)
-            .map(|(name, _)| name)
-            .chain(&content.required);
-        marked.filter(|name| self.is_wanted(name)).cloned().collect()
-    }
-
-    /// On, or asked for and forced off.
-    pub fn is_wanted(&self, name: &str) -> bool {
-        self.option(name).is_ok_and(|option| option.is_on() || option.was_asked_for())
     }
 
     /// The request as it is when every setting must travel in the environment.

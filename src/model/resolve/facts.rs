@@ -143,7 +143,7 @@ impl Build<'_> {
             Plain::CommandPackage => Reading::new(self.request.package.as_deref()),
             Plain::SettingsFault => self.settings_fault()?,
             Plain::Isolated { certainly } => Reading::new(self.is_isolated().unwrap_or(!certainly)),
-            Plain::UnusedWaivers => Reading::new(crate::check::judge::unused_waivers(self)),
+            Plain::UnusedWaivers => Reading::new(crate::check::rules::unused_waivers(self)),
             Plain::FreeForBuild => self.free_for_build()?,
             Plain::FreeForTemporaries => self.free_for_temporaries()?,
             Plain::OpenFiles => self.open_file_limit()?,

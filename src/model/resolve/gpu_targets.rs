@@ -327,10 +327,9 @@ impl Build<'_> {
         Ok(self.targets(language)?.filter(Targets::is_default))
     }
 
-    pub(super) fn best_targets(&self, language: Language) -> Known<Option<Fix>> {
+    pub fn best_targets(&self, language: Language, is_packaging: bool) -> Known<Option<Fix>> {
         let Some(list) = self.open_targets(language)? else { return Ok(None) };
-        let machines =
-            if self.packaging()?.is_some() { self.request.run_on_gpus.clone() } else { self.run_gpus()? };
+        let machines = if is_packaging { self.request.run_on_gpus.clone() } else { self.run_gpus()? };
         let gpus = machines.into_iter().flat_map(|gpus| of_vendor(gpus, language));
         let gpus = gpus.sorted_by_key(|gpu| (gpu.capability(), gpu.target.clone())).collect_vec();
         let whose =

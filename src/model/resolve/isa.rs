@@ -77,7 +77,7 @@ impl Build<'_> {
         )]))
     }
 
-    pub(super) fn run_cpu_has(&self, set: &Set) -> Known<Reading> {
+    pub fn run_cpu_has(&self, set: &Set) -> Known<Reading> {
         let cpus = self.run_cpus()?;
         let evidence = cpus.iter().map(|(cpu, role)| cpu_evidence(cpu, role, &[&set.name]));
         Ok(Reading::new(cpus.iter().all(|(cpu, _)| cpu.features.contains(&set.name))).because(evidence))

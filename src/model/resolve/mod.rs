@@ -33,7 +33,6 @@ mod search;
 mod target;
 mod tools;
 mod trials;
-pub mod tuning;
 mod unread;
 mod visual_studio;
 

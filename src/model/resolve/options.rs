@@ -92,7 +92,7 @@ impl Build<'_> {
     }
 
     /// When the release is in doubt, an option is taken to exist.
-    pub(super) fn is_in_release(&self, spec: &OptionSpec) -> bool {
+    pub fn is_in_release(&self, spec: &OptionSpec) -> bool {
         self.in_releases(&spec.releases) != Ok(false)
             && spec.exists.iter().all(|when| self.holds(when) != Ok(false))
     }
@@ -259,10 +259,7 @@ impl Build<'_> {
     }
 
     /// The options that are on and whose declaration `matters`.
-    pub(super) fn options_on(
-        &self,
-        matters: impl Fn(&OptionSpec) -> bool,
-    ) -> Known<Vec<(String, OptionSpec)>> {
+    pub fn options_on(&self, matters: impl Fn(&OptionSpec) -> bool) -> Known<Vec<(String, OptionSpec)>> {
         let mut on = Vec::new();
         for name in self.option_names() {
             if let Some(spec) = self.spec(&name).filter(|spec| matters(spec))

@@ -74,7 +74,7 @@ impl Build<'_> {
     }
 
     /// How many fit in memory, and why.
-    pub(super) fn safe_jobs(&self) -> Known<Option<(u64, Vec<Evidence>)>> {
+    pub fn safe_jobs(&self) -> Known<Option<(u64, Vec<Evidence>)>> {
         let Some(each) = self.estimate(Estimate::GigabytesPerJob)? else { return Ok(None) };
         let gigabytes = self.machine.resources()?.memory_bytes as f64 / GIGABYTE;
         let threads = self.nvcc_threads()?;
@@ -89,7 +89,7 @@ impl Build<'_> {
         Ok(Some((safe, [memory].into_iter().chain(threads).collect())))
     }
 
-    pub(super) fn jobs_fix(&self, count: u64) -> Fix {
+    pub fn jobs_fix(&self, count: u64) -> Fix {
         let change =
             match self.driver.jobs.first().filter(|_| self.request.jobs.is_none() && self.driver.python) {
                 Some(name) => Change::Env { name: name.clone(), value: count.to_string() },

@@ -138,7 +138,7 @@ impl Build<'_> {
         Ok(fixes)
     }
 
-    pub(super) fn selecting_fix(&self, sdk: &'static Sdk, install: &Install) -> Known<Option<Fix>> {
+    pub fn selecting_fix(&self, sdk: &'static Sdk, install: &Install) -> Known<Option<Fix>> {
         let mut changes = Vec::new();
         for pin in self.selections(sdk)?.iter().map(|selection| &selection.search.pin) {
             for (name, part) in &pin.set {

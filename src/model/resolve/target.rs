@@ -41,7 +41,7 @@ impl Build<'_> {
         self.target().ok().flatten().map_or_else(|| Ok(self.machine.cpu()?.arch), |target| Ok(target.arch))
     }
 
-    pub(super) fn target_arches(&self) -> Known<Vec<Arch>> {
+    pub fn target_arches(&self) -> Known<Vec<Arch>> {
         let listed = self.apple_architectures()?.names.into_iter().map(|name| Arch::named(&name));
         Ok([self.target_arch()?].into_iter().chain(listed).dedup().collect())
     }
@@ -67,7 +67,7 @@ impl Build<'_> {
     }
 
     /// Where the result must run: nowhere known, when cross-compiling.
-    pub(super) fn run_cpus(&self) -> Known<Vec<(Cpu, &'static str)>> {
+    pub fn run_cpus(&self) -> Known<Vec<(Cpu, &'static str)>> {
         if !self.request.run_on.is_empty() {
             return Ok(self.request.run_on.iter().map(|cpu| (cpu.clone(), "run on")).collect());
         }

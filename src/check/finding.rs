@@ -1,0 +1,65 @@
+//! What the rules found.
+
+use crate::base::finding::{Evidence, Fix, Severity, Stage};
+
+#[derive(Clone, Debug)]
+pub struct Finding {
+    pub code: String,
+    pub severity: Severity,
+    /// Waived: it is listed, but does not fail the check.
+    pub allowed: bool,
+    pub message: String,
+    pub stage: Stage,
+    pub symptom: Option<String>,
+    pub evidence: Vec<Evidence>,
+    pub fixes: Vec<Fix>,
+}
+
+impl Finding {
+    pub fn counts_as(&self, severity: Severity) -> bool {
+        self.severity == severity && !self.allowed
+    }
+}
+
+/// A rule that could not be decided.
+#[derive(Clone, Debug)]
+pub struct Unchecked {
+    pub code: String,
+    pub reason: String,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Verdict {
+    pub findings: Vec<Finding>,
+    pub unchecked: Vec<Unchecked>,
+    /// The codes of the rules that found nothing.
+    pub passed: Vec<String>,
+}
+
+/// Ordered by errors, then warnings, then unchecked rules.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct ProblemCount {
+    pub errors: usize,
+    pub warnings: usize,
+    pub unchecked: usize,
+}
+
+impl Verdict {
+    /// The findings of one severity that are not waived.
+    pub fn with_severity(&self, severity: Severity) -> impl Iterator<Item = &Finding> {
+        self.findings.iter().filter(move |finding| finding.counts_as(severity))
+    }
+
+    pub fn problem_count(&self) -> ProblemCount {
+        ProblemCount {
+            errors: self.with_severity(Severity::Error).count(),
+            warnings: self.with_severity(Severity::Warning).count(),
+            unchecked: self.unchecked.len(),
+        }
+    }
+
+    pub fn passes(&self, strict: bool) -> bool {
+        let count = self.problem_count();
+        if strict { count == ProblemCount::default() } else { count.errors == 0 }
+    }
+}

@@ -1,0 +1,134 @@
+//! Searches for the smallest set of changes with which the build works.
+
+use itertools::Itertools;
+
+use super::finding::Finding;
+use super::repair::{Repairer, minimal, needed_sdks};
+use super::tuning;
+use crate::base::finding::{Change, Cost, Fix, Severity};
+use crate::model::resolve::Build;
+
+/// How many sets of repairs the search may try before it gives up.
+const BUDGET: usize = 200;
+
+/// A change, and the reason for it.
+#[derive(Clone, Debug)]
+pub struct Repair {
+    pub change: Change,
+    pub why: String,
+    pub cost: Cost,
+    /// The build would work without it.
+    pub is_tuning: bool,
+}
+
+pub struct Recommendation {
+    pub changes: Vec<Repair>,
+    /// What the changes leave unsettled.
+    pub remarks: Vec<String>,
+}
+
+pub fn changes_of(repairs: &[Repair]) -> Vec<Change> {
+    repairs.iter().map(|repair| repair.change.clone()).collect()
+}
+
+/// The changes that leave no error and give up the least, followed by tunings. `None` if errors remain.
+pub fn recommend(repairer: &Repairer) -> Option<Recommendation> {
+    let mut budget = BUDGET;
+    let repairs = [Cost::Nothing, Cost::Default, Cost::Request]
+        .into_iter()
+        .find_map(|most| search(repairer, Vec::new(), most, &mut budget))?;
+    let suffices = is_as_good(repairer, &repairs);
+    let changes = tuned(repairer, minimal(repairs, suffices));
+    // A tuning may have made a repair needless.
+    let (tunings, repairs): (Vec<_>, Vec<_>) = changes.into_iter().partition(|repair| repair.is_tuning);
+    let suffices = is_as_good(repairer, &[&repairs[..], &tunings].concat());
+    let repairs = minimal(repairs, |fewer| suffices(&[fewer, &tunings].concat()));
+    let changes = [repairs, tunings].concat();
+    Some(Recommendation { remarks: remarks(&repairer.judge(&changes_of(&changes)).build), changes })
+}
+
+/// Tests whether other repairs leave no more problems than these, and keep all the SDKs that these keep.
+pub fn is_as_good<'r, 'a>(
+    repairer: &'r Repairer<'a>,
+    repairs: &[Repair],
+) -> impl Fn(&[Repair]) -> bool + use<'r, 'a> {
+    let ours = repairer.judge(&changes_of(repairs));
+    let (problems, sdks) = (ours.verdict.problem_count(), needed_sdks(&ours.build));
+    move |others| {
+        let theirs = repairer.judge(&changes_of(others));
+        theirs.verdict.problem_count() <= problems && needed_sdks(&theirs.build).is_superset(&sdks)
+    }
+}
+
+fn remarks(build: &Build) -> Vec<String> {
+    let packaging = tuning::packaging_variable(build).ok().flatten();
+    let cause = packaging.map_or("no GPU that suits is known".into(), |name| format!("{name} is set"));
+    let unfilled = build.unfilled_targets().into_iter();
+    let unfilled = unfilled
+        .map(|name| format!("{name} is left to the project, since {cause}; name the GPUs with --run-on"));
+    let unfollowed = build.request.unfollowed.iter();
+    let lost = unfollowed.map(|part| format!("this does not hold the effect of {part}; keep your -C"));
+    unfilled.chain(lost).collect()
+}
+
+/// `repairs` with the changes of `fix`, which replace any earlier ones to the same settings.
+fn with_fix(repairs: &[Repair], fix: &Fix, why: &str, is_tuning: bool) -> Vec<Repair> {
+    let kept = repairs.iter().filter(|repair| !overrides(fix, repair));
+    let cost = if is_tuning { Cost::Nothing } else { fix.cost };
+    let added =
+        fix.changes.iter().map(|change| Repair { change: change.clone(), why: why.into(), cost, is_tuning });
+    kept.cloned().chain(added).collect()
+}
+
+fn overrides(fix: &Fix, repair: &Repair) -> bool {
+    fix.changes.iter().any(|change| change.name() == repair.change.name())
+}
+
+fn reason(finding: &Finding, fix: &Fix) -> String {
+    format!("{}: {}; {}", finding.code, finding.message, fix.text).trim_end_matches([';', ' ']).into()
+}
+
+/// Adds the fixes of warnings that cost nothing, and then the tunings, unless they add problems.
+fn tuned(repairer: &Repairer, mut repairs: Vec<Repair>) -> Vec<Repair> {
+    let judge = |repairs: &[Repair]| repairer.judge(&changes_of(repairs));
+    let try_adding = |repairs: &mut Vec<Repair>, fix: &Fix, why: &str| {
+        let with_it = with_fix(repairs, fix, why, true);
+        let is_added = !repairs.iter().any(|repair| overrides(fix, repair))
+            && judge(&with_it).verdict.problem_count() <= judge(repairs).verdict.problem_count();
+        if is_added {
+            *repairs = with_it;
+        }
+        is_added
+    };
+    for finding in judge(&repairs).verdict.with_severity(Severity::Warning) {
+        let fixes = repairer.working_fixes(&changes_of(&repairs), finding);
+        let mut free = fixes.iter().filter(|fix| fix.cost == Cost::Nothing);
+        free.any(|fix| try_adding(&mut repairs, fix, &reason(finding, fix)));
+    }
+    for step in tuning::STEPS {
+        for fix in step(&judge(&repairs)).unwrap_or_default() {
+            try_adding(&mut repairs, &fix, &fix.text);
+        }
+    }
+    repairs
+}
+
+/// A depth-first search through the fixes that cost no more than `most`.
+fn search(repairer: &Repairer, repairs: Vec<Repair>, most: Cost, budget: &mut usize) -> Option<Vec<Repair>> {
+    *budget = budget.checked_sub(1)?;
+    let applied = changes_of(&repairs);
+    let judgement = repairer.judge(&applied);
+    let errors = judgement.verdict.with_severity(Severity::Error).collect_vec();
+    if errors.is_empty() {
+        return Some(repairs);
+    }
+    // An error with no fix of its own may still go when another error's fix drops a feature.
+    let (finding, fixes) = errors
+        .into_iter()
+        .map(|finding| (finding, repairer.working_fixes(&applied, finding)))
+        .find(|(_, fixes)| !fixes.is_empty())?;
+    let is_new = |fix: &Fix| fix.changes.iter().any(|change| !applied.contains(change));
+    fixes.into_iter().filter(|fix| fix.cost <= most && is_new(fix)).find_map(|fix| {
+        search(repairer, with_fix(&repairs, &fix, &reason(finding, &fix), false), most, budget)
+    })
+}
