@@ -6,7 +6,7 @@ use std::ops::Range;
 use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
 use serde::{Deserialize, Serialize};
 
-use super::text::{is_command, printable};
+use super::text::{is_control, printable};
 
 /// Why a fact is neither true nor false. A rule that needs it is reported as unchecked.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -64,7 +64,7 @@ impl Error {
             self.help.iter().map(|help| Group::with_title(Level::HELP.secondary_title(printable(help))));
         // It replaces only ASCII's control characters.
         let text = renderer.render(&[group].into_iter().chain(help).collect::<Vec<_>>());
-        text.replace(|c: char| !c.is_ascii() && is_command(c), "\u{FFFD}")
+        text.replace(|c: char| !c.is_ascii() && is_control(c), "\u{FFFD}")
     }
 }
 

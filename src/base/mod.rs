@@ -10,10 +10,11 @@ pub mod platform;
 pub mod setting;
 pub mod text;
 pub mod version;
+pub mod which;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-/// Nothing that is kept under a lock here can be left half changed.
+/// Ignores poisoning: no update under these locks can be left half done.
 pub fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -19,7 +19,7 @@ pub fn suggestion<S: AsRef<str>>(given: &str, names: impl IntoIterator<Item = S>
 }
 
 /// A control character, or one that reorders the text around it.
-pub fn is_command(c: char) -> bool {
+pub fn is_control(c: char) -> bool {
     c.is_control() || matches!(c, '\u{202A}'..='\u{202E}' | '\u{2066}'..='\u{2069}')
 }
 
@@ -29,7 +29,7 @@ pub fn printable(text: &str) -> String {
     for c in text.chars() {
         match stray_byte::hidden_in(c) {
             Some(byte) => shown.extend(byte.escape_ascii().map(char::from)),
-            None if is_command(c) => shown.extend(c.escape_default()),
+            None if is_control(c) => shown.extend(c.escape_default()),
             None => shown.push(c),
         }
     }

@@ -84,10 +84,10 @@ impl Inventory {
         let result = |(set, failure): (&&'static Set, Known<Option<Failure>>)| {
             let should_run =
                 runs_here && matches!(failure, Ok(None)) && self.cpu.features.contains(&set.name);
-            ProbeResult { set, failure, crash: should_run.then(|| compiler.runs(machine, set)) }
+            ProbeResult { set, failure, crash: should_run.then(|| compiler.probe_crash(machine, set)) }
         };
         let sets = Vec::from_iter(target.into_iter().flat_map(|target| isa::of(target.arch)));
-        let probes = sets.par_iter().zip(compiler.emits(machine, &sets)).map(result).collect();
+        let probes = sets.par_iter().zip(compiler.probe_failures(machine, &sets)).map(result).collect();
         let (path, command, failure) =
             (chosen.path.clone(), compiler.command.clone(), chosen.failure.clone());
         TestedCompiler { path, command, language: compiler.language, identity, failure, probes }

@@ -93,7 +93,7 @@ pub fn run() -> u8 {
         ColorChoice::Auto => {}
     }
     if !cli.global.no_cache {
-        crate::live::cache::switch_on();
+        crate::live::cache::enable();
     }
     host::enter();
     let passed = host::watchdog::supervise(move || cli.command.run(cli.global.detail()));

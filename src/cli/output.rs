@@ -6,7 +6,7 @@ use camino::Utf8Path;
 use terminal_size::{Height, Width, terminal_size_of};
 
 use crate::base::error::{Error, Result};
-use crate::base::text::is_command;
+use crate::base::text::is_control;
 use crate::host::{files, interrupt, progress};
 use crate::report::wrap::wrapped;
 
@@ -41,7 +41,7 @@ pub fn deliver(text: impl AsRef<[u8]>, file: Option<&Utf8Path>) -> Result<()> {
         None if std::io::stdout().is_terminal() => {
             // As JSON spells them, so that JSON stays valid.
             let escape = |c: char| {
-                if is_command(c) && !"\n\t".contains(c) {
+                if is_control(c) && !"\n\t".contains(c) {
                     format!("\\u{:04x}", u32::from(c))
                 } else {
                     c.into()

@@ -166,8 +166,8 @@ impl Scratch {
         Ok(Self { folder: watched(&names::path(&std::env::temp_dir()), make)??, _chore: chore })
     }
 
-    pub fn path(&self, name: &str) -> Utf8PathBuf {
-        names::path(&self.folder.path().join(name))
+    pub fn path(&self) -> Utf8PathBuf {
+        names::path(self.folder.path())
     }
 
     pub fn write(&self, name: &str, text: &str) -> io::Result<()> {

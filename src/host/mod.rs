@@ -11,7 +11,7 @@ pub mod watchdog;
 #[cfg(target_os = "linux")]
 mod worker;
 
-use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
+use std::sync::LazyLock;
 use std::time::Duration;
 
 use camino::Utf8PathBuf;
@@ -72,6 +72,18 @@ pub fn open_file_limit() -> Option<u64> {
     return rustix::process::getrlimit(rustix::process::Resource::Nofile).current;
     #[cfg(not(unix))]
     None
+}
+
+/// The newest `cl.exe` that the registry and Visual Studio's installer know of, and its `INCLUDE`.
+pub fn registered_msvc() -> std::io::Result<Option<(Utf8PathBuf, String)>> {
+    #[cfg(windows)]
+    return watchdog::watched("the search for MSVC".into(), || {
+        let tool = cc::windows_registry::find_tool(std::env::consts::ARCH, "cl.exe")?;
+        let include = tool.get_envs().find(|(name, _)| *name == "INCLUDE").unwrap_or_default().1;
+        Some((names::path(tool.path()), names::text(include)))
+    });
+    #[cfg(not(windows))]
+    Ok(None)
 }
 
 pub fn is_root() -> bool {

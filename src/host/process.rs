@@ -18,8 +18,10 @@ use super::watchdog::{Stopwatch, watched};
 use super::{TIME_LIMIT, files, interrupt, progress};
 use crate::base::locked;
 use crate::base::paths::EntryKind;
+use crate::base::platform::Os;
 use crate::base::setting::Overlay;
 use crate::base::text::{printable, shell_word};
+use crate::base::which::which;
 
 const MAX_OUTPUT_BYTES: usize = 4 << 20;
 const TICK: Duration = Duration::from_millis(20);
@@ -38,8 +40,9 @@ fn timed_out() -> io::Error {
 }
 
 /// Runs `words` in `folder`. Past a limit, it and all that it started are killed.
-pub fn run(words: &[String], folder: &Utf8Path, environment: &Overlay) -> io::Result<Finished> {
-    let (program, arguments) = words.split_first().ok_or(ErrorKind::InvalidInput)?;
+pub fn run(words: &[impl AsRef<str>], folder: &Utf8Path, environment: &Overlay) -> io::Result<Finished> {
+    let words = words.iter().map(AsRef::as_ref).collect_vec();
+    let (&program, arguments) = words.split_first().ok_or(ErrorKind::InvalidInput)?;
     if locked(&HUNG).contains(program) {
         return Err(timed_out());
     }
@@ -49,7 +52,7 @@ pub fn run(words: &[String], folder: &Utf8Path, environment: &Overlay) -> io::Re
     }
     let (_chore, _running) = (Chore::begin()?, progress::Running::new(program));
     let (mut reader, writer) = io::pipe()?;
-    let mut command = Command::new(native(&located(program)?));
+    let mut command = Command::new(native(&locate(program)?));
     for (name, value) in environment {
         match value {
             Some(value) => command.env(name, native(value)),
@@ -65,7 +68,7 @@ pub fn run(words: &[String], folder: &Utf8Path, environment: &Overlay) -> io::Re
     command.wrap(process_wrap::std::ProcessGroup::leader());
     #[cfg(windows)]
     command.wrap(process_wrap::std::JobObject);
-    let mut child = watched(program.as_str().into(), || command.spawn())??;
+    let mut child = watched(program.into(), || command.spawn())??;
     // It holds the pipe's writing end.
     drop(command);
 
@@ -79,13 +82,13 @@ pub fn run(words: &[String], folder: &Utf8Path, environment: &Overlay) -> io::Re
     let finished = collect(&mut *child, &receiver);
     if let Err(error) = &finished {
         kill(&mut *child);
-        locked(&HUNG).extend((error.kind() == ErrorKind::TimedOut).then(|| program.clone()));
+        locked(&HUNG).extend((error.kind() == ErrorKind::TimedOut).then(|| program.into()));
     }
     finished
 }
 
-/// The C library's own search gives up at a loop of links, and hangs in a stalled mount.
-fn located(program: &str) -> io::Result<String> {
+/// The C library's own search gives up at a symlink loop, and hangs on a stalled mount.
+fn locate(program: &str) -> io::Result<String> {
     #[cfg(windows)]
     if let Some(short) = watched(program.into(), || super::names::without_spaces(program))? {
         return Ok(short);
@@ -93,17 +96,16 @@ fn located(program: &str) -> io::Result<String> {
     if cfg!(windows) || program.contains('/') {
         return Ok(program.into());
     }
-    for folder in
-        super::variable("PATH").unwrap_or_default().split(':').filter(|folder| folder.starts_with('/'))
-    {
-        let path = Utf8Path::new(folder).join(program);
-        if files::entry(folder.into())?.is_some()
-            && files::entry(&path)?.is_some_and(|entry| entry.kind == EntryKind::Program)
-        {
-            return Ok(path.into());
-        }
-    }
-    Err(ErrorKind::NotFound.into())
+    let path = super::variable("PATH").unwrap_or_default();
+    let folders = path.split(':').filter(|folder| folder.starts_with('/')).collect_vec();
+    // Looking at the folder first lets the watchdog give up on all of it at once.
+    let is_program = |path: &Utf8Path| {
+        io::Result::Ok(
+            files::entry(path.parent().unwrap_or(path))?.is_some()
+                && files::entry(path)?.is_some_and(|entry| entry.kind == EntryKind::Program),
+        )
+    };
+    Ok(which(program, &folders, Os::Linux, is_program)?.ok_or(ErrorKind::NotFound)?.into())
 }
 
 fn collect(child: &mut dyn ChildWrapper, output: &Receiver<Vec<u8>>) -> io::Result<Finished> {

@@ -7,7 +7,7 @@
 use itertools::Itertools;
 use rayon::prelude::*;
 
-use super::runner;
+use super::compiler;
 use crate::knowledge::catalog::isa;
 use crate::knowledge::catalog::isa::Set;
 use crate::machine::Family;
@@ -15,7 +15,7 @@ use crate::machine::dialect::Dialect;
 use crate::machine::trial::{Goal, Outcome, Program, Trial};
 
 /// Those of `trials` that are sure to succeed.
-pub fn cleared(trials: &[Trial]) -> Vec<Trial> {
+pub fn passed(trials: &[Trial]) -> Vec<Trial> {
     let groups = trials.iter().filter_map(without_its_set).into_group_map();
     let clear = |(base, sets): (Trial, Vec<&'static Set>)| {
         let sets = sets.into_iter().sorted_by_key(|set| &set.name).collect_vec();
@@ -73,7 +73,7 @@ fn passing(sets: &[&'static Set], test: Test, fewest: usize) -> Vec<&'static Set
 
 /// Even a warning might have been an error with one set's flags alone.
 fn in_silence(trial: &Trial) -> Result<(), String> {
-    match runner::attempt(trial) {
+    match compiler::attempt(trial) {
         Ok(Outcome { succeeded: true, output, .. }) if !output.contains("warning") => Ok(()),
         outcome => Err(outcome.map(|outcome| outcome.output).unwrap_or_default()),
     }

@@ -23,7 +23,7 @@ pub fn this_cpu() -> Known<Cpu> {
     }
     // It fails for a name that this Mac lacks, and still prints the rest.
     let words = ["/usr/sbin/sysctl", "hw.optional", "machdep.cpu.brand_string", "sysctl.proc_translated"];
-    let finished = process::run(&words.map(String::from), "/".into(), &Overlay::new());
+    let finished = process::run(&words, "/".into(), &Overlay::new());
     Ok(by_sysctl(own, &finished.map_err(|error| Unknown(format!("sysctl failed: {error}")))?.output))
 }
 

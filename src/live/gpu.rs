@@ -33,7 +33,7 @@ fn nvidia() -> Known<Gpus> {
     let program = if files::exists(WSL_PROGRAM.into()) { WSL_PROGRAM } else { "nvidia-smi" };
     let words = [program, "--query-gpu=compute_cap,driver_version,name", "--format=csv,noheader"];
     let doubt = |cause: &dyn std::fmt::Display| Err(Unknown(format!("nvidia-smi gave no answer: {cause}")));
-    let failure = match process::run(&words.map(String::from), ".".into(), &Overlay::new()) {
+    let failure = match process::run(&words, ".".into(), &Overlay::new()) {
         Ok(finished) if finished.status.success() => match listed_by_smi(&finished.output) {
             gpus if gpus.devices.is_empty() => return doubt(&"it lists no GPU in a form that is known"),
             gpus => return Ok(gpus),

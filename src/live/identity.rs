@@ -1,9 +1,8 @@
 //! What a compiler is, and what it builds for, from its predefined macros.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::HashMap;
 
 use itertools::Itertools;
-use serde::{Deserialize, Serialize};
 
 use crate::base::platform::{Arch, Os};
 use crate::base::version::Version;
@@ -34,7 +33,7 @@ const SYSTEMS: [(&str, Os); 3] =
     [("__linux__", Os::Linux), ("_WIN32", Os::Windows), ("__APPLE__", Os::Macos)];
 
 /// A source file, and the flags with which it makes the compiler print its macros.
-pub fn inquiry(dialect: Dialect) -> (String, [&'static str; 2]) {
+pub fn macro_dump(dialect: Dialect) -> (String, [&'static str; 2]) {
     if dialect == Dialect::Gnu {
         return (String::new(), ["-dM", "-E"]);
     }

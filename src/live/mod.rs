@@ -2,20 +2,20 @@
 
 mod batch;
 pub mod cache;
-pub mod cpu;
-pub mod elf;
+mod compiler;
+mod cpu;
+mod elf;
 mod gpu;
 mod identity;
 mod macho;
 mod pe;
 mod resources;
-mod runner;
 mod tools;
-
-use std::collections::BTreeSet;
+mod visual_studio;
+mod workspace;
 
 use camino::Utf8Path;
-use serde_json::Value;
+use itertools::Itertools;
 
 use crate::base::error::{Known, Unknown};
 use crate::base::pattern::{matches, matching};
@@ -25,68 +25,63 @@ use crate::host;
 use crate::host::files;
 use crate::machine::snapshot::digest;
 use crate::machine::trial::Trial;
-use crate::machine::{Oracle, Question, value};
+use crate::machine::{Answer, Ask, Oracle, Question};
 
 pub struct ThisMachine;
 
 impl Oracle for ThisMachine {
-    fn answer(&self, question: &Question) -> Known<Value> {
+    fn answer(&self, question: &Question) -> Known<Answer> {
         let os = Os::named(std::env::consts::OS);
         let text = |path| Known::Ok(decode(&files::read(path).map_err(|error| unreadable(path, error))?));
         let stalled = |error: std::io::Error| Unknown(error.to_string());
+        let variables = || host::variables().map(|(name, _)| name).unique().sorted();
         match question {
-            Question::Os => value(os),
-            Question::Cpu => value(cpu::this_cpu()?),
-            Question::Gpus => value(gpu::these_gpus()?),
-            Question::Resources => value(resources::these_resources()),
-            Question::FreeSpace { path } => {
-                value(files::free_space(path).map_err(|error| unreadable(path, error))?)
+            Question::Os(ask) => ask.answer(os),
+            Question::Cpu(ask) => ask.answer(cpu::this_cpu()?),
+            Question::Gpus(ask) => ask.answer(gpu::these_gpus()?),
+            Question::Resources(ask) => ask.answer(resources::these_resources()),
+            Question::FreeSpace(ask) => {
+                ask.answer(files::free_space(&ask.path).map_err(|error| unreadable(&ask.path, error))?)
             }
-            Question::Variable { name } => value(host::variable(name)),
-            Question::VariableDigests => {
-                value(BTreeSet::from_iter(host::variables().map(|(name, _)| digest(&name))))
+            Question::Variable(ask) => ask.answer(host::variable(&ask.name)),
+            Question::VariableDigests(ask) => {
+                ask.answer(variables().map(|name| digest(&name)).sorted().dedup().collect())
             }
-            Question::VariableNames { prefix } => {
-                let names = host::variables().map(|(name, _)| name);
-                value(BTreeSet::from_iter(names.filter(|name| name.to_uppercase().starts_with(prefix))))
+            Question::VariableNames(ask) => {
+                ask.answer(variables().filter(|name| name.to_uppercase().starts_with(&ask.prefix)).collect())
             }
-            Question::Entry { path } => value(files::entry(path).map_err(stalled)?),
-            Question::Names { folder, pattern } => {
-                value(matching(files::names(folder).map_err(stalled)?, pattern, os)?)
+            Question::VisualStudios(ask) => ask.answer(visual_studio::instances()?),
+            Question::Entry(ask) => ask.answer(files::entry(&ask.path).map_err(stalled)?),
+            Question::Names(ask) => {
+                ask.answer(matching(files::names(&ask.folder).map_err(stalled)?, &ask.pattern, os)?)
             }
-            Question::Folders { folder } => {
-                value(matching(files::folders(folder).map_err(stalled)?, "[!.]*", os)?)
+            Question::Folders(ask) => {
+                ask.answer(matching(files::folders(&ask.folder).map_err(stalled)?, "[!.]*", os)?)
             }
-            Question::Text { path } => value(text(path)?),
-            Question::Matches { path, pattern } => {
-                value(matches(&text(path)?.unwrap_or_else(|lossy| lossy), pattern)?)
+            Question::Text(ask) => ask.answer(text(&ask.path)?),
+            Question::Matches(ask) => {
+                ask.answer(matches(&text(&ask.path)?.unwrap_or_else(|lossy| lossy), &ask.pattern)?)
             }
-            Question::Library { path } => value(elf::library(path)?),
-            Question::MissingSymbols { consumer, soname, provider } => {
-                let witnesses = Some([consumer.clone(), provider.clone()].into());
-                let work = |_| Ok((elf::missing_symbols(consumer, soname, provider)?, witnesses));
-                value(crate::live::cache::remembered(question, work)?)
-            }
-            Question::DllOf { path } => value(pe::dll_of(path)?),
-            Question::DllVersion { path } => value(pe::version(path)?),
-            Question::Architectures { path } => value(macho::architectures(path)?),
-            Question::VisualStudios => value(tools::visual_studios()?),
-            Question::Banner { program } => value(tools::banner(program)?),
-            Question::Tags { checkout } => value(tools::git(checkout, &["tag", "--points-at", "HEAD"])?),
-            Question::MovedSubmodules { checkout } => value(tools::moved_submodules(checkout)?),
-            Question::Python { program, environment } => runner::interpreter(program, environment),
-            Question::OwnFile { command, name, environment } => {
-                value(runner::own_file(command, name, environment)?)
-            }
-            Question::Identity { command, language, environment } => {
-                value(runner::identify(command, *language, environment)?)
-            }
-            Question::Trial(trial) => value(runner::attempt(trial)?),
+            Question::Library(ask) => ask.answer(elf::library(&ask.path)?),
+            Question::MissingSymbols(ask) => ask.answer(cache::cached(ask, |_| {
+                let missing = elf::missing_symbols(&ask.consumer, &ask.soname, &ask.provider)?;
+                Ok((missing, Some([ask.consumer.clone(), ask.provider.clone()].into())))
+            })?),
+            Question::DllOf(ask) => ask.answer(pe::dll_of(&ask.path)?),
+            Question::DllVersion(ask) => ask.answer(pe::version(&ask.path)?),
+            Question::Architectures(ask) => ask.answer(macho::architectures(&ask.path)?),
+            Question::Banner(ask) => ask.answer(tools::banner(ask)?),
+            Question::Tags(ask) => ask.answer(tools::git(&ask.checkout, &["tag", "--points-at", "HEAD"])?),
+            Question::MovedSubmodules(ask) => ask.answer(tools::moved_submodules(&ask.checkout)?),
+            Question::Identity(ask) => ask.answer(compiler::identify(ask)?),
+            Question::OwnFile(ask) => ask.answer(compiler::own_file(ask)?),
+            Question::Python(ask) => ask.answer(tools::interpreter(ask)?),
+            Question::Trial(ask) => ask.answer(compiler::attempt(ask)?),
         }
     }
 
-    fn cleared(&self, trials: &[Trial]) -> Vec<Trial> {
-        batch::cleared(trials)
+    fn batch_passed(&self, trials: &[Trial]) -> Vec<Trial> {
+        batch::passed(trials)
     }
 }
 

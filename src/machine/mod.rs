@@ -1,24 +1,22 @@
-//! The one door between the pure core and a machine. Each question is answered once.
+//! The only way for the pure layers to learn about a machine. Each question is answered once.
 
+mod answers;
 pub mod dialect;
-mod identity;
-mod question;
+pub mod question;
+mod secret;
 pub mod snapshot;
 pub mod trial;
 
 use std::collections::{BTreeMap, HashMap};
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use camino::{Utf8Path, Utf8PathBuf};
-use serde::Serialize;
-use serde::de::DeserializeOwned;
-use serde_json::Value;
 
-pub use self::identity::{Family, Identity};
-pub use self::question::{Interpreter, Library, Question, StudioInstance};
+pub use self::answers::{Family, Identity, Interpreter, Library, StudioInstance};
+pub use self::question::{Answer, Ask, Question};
 use self::snapshot::Record;
 use self::trial::{Outcome, Trial};
-use crate::base::error::{Error, Known, Result, Unknown};
+use crate::base::error::{Error, Known, Result};
 use crate::base::language::Language;
 use crate::base::locked;
 use crate::base::paths::{Entry, EntryKind};
@@ -29,102 +27,88 @@ use crate::base::version::Version;
 
 /// Where answers come from: this machine, a snapshot or a test's made-up world.
 pub trait Oracle: Send + Sync {
-    fn answer(&self, question: &Question) -> Known<Value>;
+    /// Replies through the question's own `Ask::answer`.
+    fn answer(&self, question: &Question) -> Known<Answer>;
 
-    /// Those of `trials` that are known to succeed by some quicker way than trying each.
-    fn cleared(&self, _trials: &[Trial]) -> Vec<Trial> {
+    /// The trials that succeed when compiled as a batch. Nothing is known about the others.
+    fn batch_passed(&self, _trials: &[Trial]) -> Vec<Trial> {
         Vec::new()
     }
 }
 
-pub fn value(answer: impl Serialize) -> Known<Value> {
-    serde_json::to_value(answer).map_err(|error| Unknown(error.to_string()))
-}
-
-type Answers = BTreeMap<Question, Arc<OnceLock<Known<Value>>>>;
+/// A thread that asks a question which another is answering waits on this, not on the whole table.
+type Slot = Arc<OnceLock<Known<Answer>>>;
 
 pub struct Machine {
     oracle: Box<dyn Oracle>,
-    answers: Mutex<Answers>,
+    answers: Mutex<BTreeMap<Question, Slot>>,
+    /// These two are asked so often that they have faster caches in front of `answers`.
     os: OnceLock<Known<Os>>,
-    /// Searches ask for the same few paths over and over.
     entries: Mutex<HashMap<String, Known<Option<Entry>>>>,
 }
 
 impl Machine {
     pub fn new(oracle: impl Oracle + 'static) -> Self {
-        Self {
-            oracle: Box::new(oracle),
-            answers: Mutex::default(),
-            os: OnceLock::new(),
-            entries: Mutex::default(),
-        }
+        let oracle = Box::new(oracle);
+        Self { oracle, answers: Mutex::default(), os: OnceLock::new(), entries: Mutex::default() }
     }
 
-    fn answers(&self) -> MutexGuard<'_, Answers> {
-        locked(&self.answers)
+    fn slot(&self, question: Question) -> Slot {
+        locked(&self.answers).entry(question).or_default().clone()
     }
 
-    /// With one kind of slash, where either machine takes both.
+    /// Uses `/` if either machine runs Windows, so that a question has the same key on both.
     fn portable(&self, path: &Utf8Path) -> Utf8PathBuf {
         let takes_both = cfg!(windows) || self.os() == Ok(Os::Windows);
         if takes_both { path.as_str().replace('\\', "/").into() } else { path.into() }
     }
 
-    fn ask<T: DeserializeOwned>(&self, question: Question) -> Known<T> {
-        let slot = self.answers().entry(question.clone()).or_default().clone();
-        let answer = slot.get_or_init(|| self.oracle.answer(&question)).as_ref().map_err(Clone::clone)?;
-        T::deserialize(answer)
-            .map_err(|error| Unknown(format!("the snapshot holds a damaged answer: {error}")))
+    fn ask<Q: Ask>(&self, question: Q) -> Known<Q::Answer> {
+        let question = question.into();
+        let slot = self.slot(question.clone());
+        let answer = slot.get_or_init(|| self.oracle.answer(&question));
+        answer.as_ref().map(Q::extract).cloned().map_err(Clone::clone)
     }
 
-    /// Every answer so far, the negative ones too.
+    /// Every answer so far, for a snapshot. Unknown ones are included, and secrets are left out.
     pub fn record(&self) -> Vec<Record> {
-        let _ = self.ask::<Value>(Question::VariableDigests);
-        let record = |(question, slot): (&Question, &Arc<OnceLock<Known<Value>>>)| {
-            let answer = slot.get()?.clone();
-            if snapshot::holds_secret(question, &answer) {
-                return None;
-            }
-            Some(Record {
-                question: question.clone(),
-                unknown: answer.clone().err(),
-                answer: answer.unwrap_or_default(),
-            })
-        };
-        self.answers().iter().filter_map(record).collect()
+        let _ = self.ask(question::VariableDigests {});
+        let answers = locked(&self.answers);
+        let answered = answers.iter().filter_map(|(question, slot)| Some((question, slot.get()?)));
+        let public = answered.filter(|(question, answer)| !secret::is_in(question, answer));
+        public.map(|(question, answer)| Record::new(question, answer)).collect()
     }
 
     pub fn os(&self) -> Known<Os> {
-        self.os.get_or_init(|| self.ask(Question::Os)).clone()
+        self.os.get_or_init(|| self.ask(question::Os {})).clone()
     }
 
     pub fn cpu(&self) -> Known<Cpu> {
-        self.ask(Question::Cpu)
+        self.ask(question::Cpu {})
     }
 
     pub fn gpus(&self) -> Known<Gpus> {
-        self.ask(Question::Gpus)
+        self.ask(question::Gpus {})
     }
 
     pub fn resources(&self) -> Known<Resources> {
-        self.ask(Question::Resources)
+        self.ask(question::Resources {})
     }
 
     pub fn free_space(&self, path: &Utf8Path) -> Known<u64> {
-        self.ask(Question::FreeSpace { path: self.portable(path) })
+        self.ask(question::FreeSpace { path: self.portable(path) })
     }
 
     pub fn variable(&self, name: &str) -> Known<Option<String>> {
-        self.ask(Question::Variable { name: name.into() })
+        self.ask(question::Variable { name: name.into() })
     }
 
     pub fn variable_names(&self, prefix: &str) -> Known<Vec<String>> {
-        self.ask(Question::VariableNames { prefix: prefix.into() })
+        self.ask(question::VariableNames { prefix: prefix.into() })
     }
 
     pub fn visual_studios(&self) -> Known<Vec<StudioInstance>> {
-        self.ask(Question::VisualStudios)
+        self.ask(question::VisualStudios {})
     }
 
     pub fn entry(&self, path: &Utf8Path) -> Known<Option<Entry>> {
@@ -132,13 +116,13 @@ impl Machine {
         if let Some(entry) = entries().get(path.as_str()) {
             return entry.clone();
         }
-        let entry = self.fresh_entry(&self.portable(path));
+        let entry = self.uncached_entry(&self.portable(path));
         entries().insert(path.to_string(), entry.clone());
         entry
     }
 
-    fn fresh_entry(&self, path: &Utf8Path) -> Known<Option<Entry>> {
-        // One absent folder answers for all that would be in it, which keeps snapshots small.
+    fn uncached_entry(&self, path: &Utf8Path) -> Known<Option<Entry>> {
+        // Nothing is asked below a folder that does not exist, which keeps snapshots small.
         let parent =
             path.parent().filter(|parent| parent.file_name().is_some_and(|name| !name.ends_with(':')));
         if let Some(parent) = parent
@@ -146,7 +130,7 @@ impl Machine {
         {
             return Ok(None);
         }
-        self.ask(Question::Entry { path: path.into() })
+        self.ask(question::Entry { path: path.into() })
     }
 
     pub fn exists(&self, path: &Utf8Path) -> Known<bool> {
@@ -162,30 +146,27 @@ impl Machine {
         if !self.exists(folder)? {
             return Ok(Vec::new());
         }
-        self.ask(Question::Names { folder: self.portable(folder), pattern: pattern.into() })
+        self.ask(question::Names { folder: self.portable(folder), pattern: pattern.into() })
     }
 
     pub fn folders(&self, folder: &Utf8Path) -> Known<Vec<String>> {
-        self.ask(Question::Folders { folder: self.portable(folder) })
+        self.ask(question::Folders { folder: self.portable(folder) })
     }
 
-    /// The inner error is a lossy reading of a file that is not text.
+    /// The inner error is a lossy decoding of a file that is not valid text.
     pub fn text(&self, path: &Utf8Path) -> Known<Result<String, String>> {
-        self.ask(Question::Text { path: self.portable(path) })
+        self.ask(question::Text { path: self.portable(path) })
     }
 
-    /// For a file that the user names.
+    /// For a file that the user names, where any fault in reading it is an error.
     pub fn strict_text(&self, path: &Utf8Path) -> Result<String> {
         let text = self
             .text(path)
             .map_err(|unknown| Error::new(unknown.0).help("check the path and its permissions"))?;
         text.map_err(|lossy| {
             let first = lossy.find(char::REPLACEMENT_CHARACTER).unwrap_or(0);
-            Error::new(format!("{path} is not UTF-8 text")).help("save it as UTF-8").at(
-                path.as_str(),
-                &lossy,
-                first..first,
-            )
+            let error = Error::new(format!("{path} is not UTF-8 text")).help("save it as UTF-8");
+            error.at(path.as_str(), &lossy, first..first)
         })
     }
 
@@ -193,12 +174,12 @@ impl Machine {
         if self.entry(path)?.is_none_or(|entry| entry.kind == EntryKind::Folder) {
             return Ok(Vec::new());
         }
-        self.ask(Question::Matches { path: self.portable(path), pattern: pattern.into() })
+        self.ask(question::Matches { path: self.portable(path), pattern: pattern.into() })
     }
 
     /// `None` for a file that is not an ELF shared library.
     pub fn library(&self, path: &Utf8Path) -> Known<Option<Library>> {
-        self.ask(Question::Library { path: self.real(path)? })
+        self.ask(question::Library { path: self.real(path)? })
     }
 
     pub fn missing_symbols(
@@ -208,41 +189,41 @@ impl Machine {
         provider: &Utf8Path,
     ) -> Known<Vec<String>> {
         let (consumer, provider) = (self.real(consumer)?, self.real(provider)?);
-        self.ask(Question::MissingSymbols { consumer, soname: soname.into(), provider })
+        self.ask(question::MissingSymbols { consumer, soname: soname.into(), provider })
     }
 
     pub fn dll_of(&self, library: &Utf8Path) -> Known<Option<String>> {
-        self.ask(Question::DllOf { path: self.real(library)? })
+        self.ask(question::DllOf { path: self.real(library)? })
     }
 
     pub fn dll_version(&self, dll: &Utf8Path) -> Known<Option<Version>> {
-        self.ask(Question::DllVersion { path: self.real(dll)? })
+        self.ask(question::DllVersion { path: self.real(dll)? })
     }
 
     pub fn architectures(&self, program: &Utf8Path) -> Known<Vec<Arch>> {
-        self.ask(Question::Architectures { path: self.real(program)? })
+        self.ask(question::Architectures { path: self.real(program)? })
     }
 
     pub fn banner(&self, program: &Utf8Path) -> Known<String> {
-        self.ask(Question::Banner { program: self.portable(program) })
+        self.ask(question::Banner { program: self.portable(program) })
     }
 
     pub fn tags(&self, checkout: &Utf8Path) -> Known<Vec<String>> {
-        self.ask(Question::Tags { checkout: self.portable(checkout) })
+        self.ask(question::Tags { checkout: self.portable(checkout) })
     }
 
     pub fn moved_submodules(&self, checkout: &Utf8Path) -> Known<Vec<String>> {
-        self.ask(Question::MovedSubmodules { checkout: self.portable(checkout) })
+        self.ask(question::MovedSubmodules { checkout: self.portable(checkout) })
     }
 
-    /// The inner error is the compiler's complaint.
+    /// The inner error is the compiler's error message.
     pub fn identity(
         &self,
         command: Vec<String>,
         language: Language,
         environment: Overlay,
     ) -> Known<Result<Identity, String>> {
-        self.ask(Question::Identity { command, language, environment })
+        self.ask(question::Identity { command, language, environment })
     }
 
     pub fn own_file(
@@ -251,23 +232,23 @@ impl Machine {
         name: &str,
         environment: Overlay,
     ) -> Known<Option<Utf8PathBuf>> {
-        self.ask(Question::OwnFile { command, name: name.into(), environment })
+        self.ask(question::OwnFile { command, name: name.into(), environment })
     }
 
     pub fn python(&self, program: &Utf8Path, environment: Overlay) -> Known<Interpreter> {
-        self.ask(Question::Python { program: self.portable(program), environment })
+        self.ask(question::Python { program: self.portable(program), environment })
     }
 
-    /// Says that these will be asked, so that they may be answered together.
-    pub fn foresee(&self, mut trials: Vec<Trial>) {
-        trials.retain(|trial| !self.answers().contains_key(&Question::Trial(trial.clone())));
-        for trial in self.oracle.cleared(&trials) {
-            let slot = self.answers().entry(Question::Trial(trial)).or_default().clone();
-            let _ = slot.set(value(Outcome { succeeded: true, output: String::new(), ran: false }));
+    /// Compiles as a batch the trials that are about to be asked for, which is faster than one by one.
+    pub fn prefetch(&self, mut trials: Vec<Trial>) {
+        trials.retain(|trial| !locked(&self.answers).contains_key(&trial.clone().into()));
+        for trial in self.oracle.batch_passed(&trials) {
+            let success = trial.answer(Outcome { succeeded: true, output: String::new(), ran: false });
+            let _ = self.slot(trial.into()).set(success);
         }
     }
 
     pub fn trial(&self, trial: Trial) -> Known<Outcome> {
-        self.ask(Question::Trial(trial))
+        self.ask(trial)
     }
 }

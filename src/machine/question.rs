@@ -1,147 +1,133 @@
-//! Everything that can be asked of a machine, and the types of the answers.
-
-use std::collections::BTreeMap;
+//! Everything that can be asked of a machine, each question with the type of its answer.
 
 use camino::Utf8PathBuf;
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
-use super::trial::Trial;
+use super::answers;
+use super::trial::{Goal, Outcome, Program};
+use crate::base::error::Known;
 use crate::base::language::Language;
+use crate::base::pattern::Match;
 use crate::base::setting::Overlay;
 use crate::base::version::Version;
+use crate::base::{paths, platform};
 
-/// Snapshots store these, so a variant's meaning never changes; add a new one instead.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-#[serde(tag = "ask", rename_all = "kebab-case")]
-pub enum Question {
-    Os,
-    Cpu,
-    Gpus,
-    Resources,
+/// Ties a question to the type of its answer.
+pub trait Ask: Into<Question> {
+    type Answer: Clone;
+
+    /// How an oracle replies. The compiler refuses a value of any other type.
+    fn answer(&self, value: Self::Answer) -> Known<Answer>;
+
+    /// The reverse of `answer`.
+    fn extract(answer: &Answer) -> &Self::Answer;
+}
+
+/// Turns each `Name { fields } -> Type;` into a struct, and a variant of `Question` and of `Answer`.
+macro_rules! questions {
+    ($($(#[$doc:meta])* $name:ident { $($(#[$meta:meta])* $field:ident: $kind:ty),* $(,)? } -> $answer:ty;)*) => {
+        #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+        #[serde(tag = "ask", rename_all = "kebab-case")]
+        pub enum Question { $($name($name),)* }
+
+        #[derive(Serialize)]
+        #[serde(untagged)]
+        pub enum Answer { $($name($answer),)* }
+
+        impl Question {
+            pub fn parse_answer(&self, json: &Value) -> serde_json::Result<Answer> {
+                match self { $(Self::$name(_) => Deserialize::deserialize(json).map(Answer::$name),)* }
+            }
+        }
+        $(
+            $(#[$doc])*
+            #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+            pub struct $name { $($(#[$meta])* pub $field: $kind,)* }
+
+            impl From<$name> for Question {
+                fn from(question: $name) -> Self { Self::$name(question) }
+            }
+
+            impl Ask for $name {
+                type Answer = $answer;
+                fn answer(&self, value: $answer) -> Known<Answer> { Ok(Answer::$name(value)) }
+                fn extract(answer: &Answer) -> &$answer {
+                    let Answer::$name(value) = answer else { unreachable!("it answers another question") };
+                    value
+                }
+            }
+        )*
+    };
+}
+
+// Snapshots store these names and fields. Never change what one means; add a new question instead.
+questions! {
+    Os {} -> platform::Os;
+    Cpu {} -> platform::Cpu;
+    Gpus {} -> platform::Gpus;
+    Resources {} -> platform::Resources;
     /// In bytes.
-    FreeSpace {
-        path: Utf8PathBuf,
-    },
-    Variable {
-        name: String,
-    },
-    /// A digest of the name of each variable that is set. With it a snapshot can tell that a
-    /// variable which it did not record was unset, and gives away no other.
-    VariableDigests,
-    /// The names of the variables that are set and start so, in any letter case.
-    VariableNames {
-        prefix: String,
-    },
-    /// What Visual Studio's installer lists.
-    VisualStudios,
-    Entry {
-        path: Utf8PathBuf,
-    },
+    FreeSpace { path: Utf8PathBuf } -> u64;
+    Variable { name: String } -> Option<String>;
+    /// A hash of the name of each environment variable that is set. It lets a snapshot tell that a
+    /// variable was unset, without revealing the names of the others.
+    VariableDigests {} -> Vec<u32>;
+    /// The environment variables whose names start with `prefix`, ignoring case.
+    VariableNames { prefix: String } -> Vec<String>;
+    VisualStudios {} -> Vec<answers::StudioInstance>;
+    Entry { path: Utf8PathBuf } -> Option<paths::Entry>;
     /// The names in a folder that match a glob.
-    Names {
-        folder: Utf8PathBuf,
-        pattern: String,
-    },
-    /// The folders in a folder, without links and hidden ones. Only asked about a checkout.
-    Folders {
-        folder: Utf8PathBuf,
-    },
-    /// A whole file. Only asked about a checkout and the files that the user names.
-    Text {
-        path: Utf8PathBuf,
-    },
+    Names { folder: Utf8PathBuf, pattern: String } -> Vec<String>;
+    /// Subfolders, except links and hidden ones. Only asked about a checkout.
+    Folders { folder: Utf8PathBuf } -> Vec<String>;
+    /// A whole file; `Err` is a lossy decoding of one that is not valid text. Only asked about a
+    /// checkout and the files that the user names.
+    Text { path: Utf8PathBuf } -> Result<String, String>;
     /// Where a regular expression matches in a file.
-    Matches {
-        path: Utf8PathBuf,
-        pattern: String,
-    },
-    Library {
-        path: Utf8PathBuf,
-    },
-    /// What `consumer` needs of the library named `soname` and `provider` does not define.
-    MissingSymbols {
-        consumer: Utf8PathBuf,
-        soname: String,
-        provider: Utf8PathBuf,
-    },
-    /// The name of the DLL that a `.lib` leads to.
-    DllOf {
-        path: Utf8PathBuf,
-    },
-    DllVersion {
-        path: Utf8PathBuf,
-    },
-    /// Those in one of macOS's programs.
-    Architectures {
-        path: Utf8PathBuf,
-    },
+    Matches { path: Utf8PathBuf, pattern: String } -> Vec<Match>;
+    /// `None` if the file is not ELF.
+    Library { path: Utf8PathBuf } -> Option<answers::Library>;
+    /// The symbols that `consumer` imports from `soname` and `provider` does not define.
+    MissingSymbols { consumer: Utf8PathBuf, soname: String, provider: Utf8PathBuf } -> Vec<String>;
+    /// The name of the DLL behind an import library; `None` for a static library.
+    DllOf { path: Utf8PathBuf } -> Option<String>;
+    DllVersion { path: Utf8PathBuf } -> Option<Version>;
+    /// The architectures in a Mach-O file.
+    Architectures { path: Utf8PathBuf } -> Vec<platform::Arch>;
     /// What `program --version` prints.
-    Banner {
-        program: Utf8PathBuf,
-    },
+    Banner { program: Utf8PathBuf } -> String;
     /// The git tags of the commit that is checked out.
-    Tags {
-        checkout: Utf8PathBuf,
-    },
-    MovedSubmodules {
-        checkout: Utf8PathBuf,
-    },
+    Tags { checkout: Utf8PathBuf } -> Vec<String>;
+    /// The submodules that are not at the commit which the checkout records.
+    MovedSubmodules { checkout: Utf8PathBuf } -> Vec<String>;
+    /// `Err` is the compiler's error message.
     Identity {
         command: Vec<String>,
         language: Language,
         #[serde(default, skip_serializing_if = "Overlay::is_empty")]
         environment: Overlay,
-    },
-    /// Where a compiler finds one of its own libraries.
+    } -> Result<answers::Identity, String>;
+    /// Where a compiler finds one of its own libraries, by `-print-file-name`.
     OwnFile {
         command: Vec<String>,
         name: String,
         #[serde(default, skip_serializing_if = "Overlay::is_empty")]
         environment: Overlay,
-    },
+    } -> Option<Utf8PathBuf>;
     Python {
         program: Utf8PathBuf,
         #[serde(default, skip_serializing_if = "Overlay::is_empty")]
         environment: Overlay,
-    },
-    Trial(Trial),
-}
-
-/// The dynamic section of a shared library.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Library {
-    /// ELF class and machine. Linker and loader skip a library of another.
-    pub abi: String,
-    pub soname: Option<String>,
-    pub needed: Vec<String>,
-    pub rpath: Vec<String>,
-    pub runpath: Vec<String>,
-    /// For libstdc++, the newest interface that it has.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub glibcxx: Option<Version>,
-}
-
-/// What `probes/python.py` prints.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Interpreter {
-    pub version: Version,
-    /// The program behind any shim.
-    pub executable: Utf8PathBuf,
-    pub include: Utf8PathBuf,
-    /// How setuptools links an extension.
-    pub link_command: String,
-    /// Where it imports from.
-    pub folders: Vec<Utf8PathBuf>,
-    /// The architecture that it runs as.
-    #[serde(default)]
-    pub machine: Option<String>,
-}
-
-/// One of those that `vswhere` prints.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct StudioInstance {
-    pub installation_path: String,
-    pub installation_version: Version,
+    } -> answers::Interpreter;
+    /// A trial compile.
+    Trial {
+        /// The compiler and all its flags.
+        command: Vec<String>,
+        language: Language,
+        program: Program,
+        goal: Goal,
+        #[serde(default, skip_serializing_if = "Overlay::is_empty")]
+        environment: Overlay,
+    } -> Outcome;
 }

@@ -1,32 +1,20 @@
-//! A trial compile: the question and its answer.
+//! The parts of a trial compile, and its outcome.
 
 use std::sync::LazyLock;
 
 use regex::Regex;
 use serde::{Deserialize, Serialize};
 
-use crate::base::language::Language;
-use crate::base::setting::Overlay;
+pub use super::question::Trial;
 
 /// The name of the trial's source file, for each `Language`.
 pub const SOURCES: [&str; 4] = ["probe.c", "probe.cpp", "probe.cu", "probe.hip"];
-const MAX_COMPLAINT: usize = 200;
-
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-pub struct Trial {
-    /// The compiler and all its flags.
-    pub command: Vec<String>,
-    pub language: Language,
-    pub program: Program,
-    pub goal: Goal,
-    #[serde(default, skip_serializing_if = "Overlay::is_empty")]
-    pub environment: Overlay,
-}
+const MAX_MESSAGE: usize = 200;
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Program {
-    /// The probe of this instruction set.
+    /// The probe program of the ISA extension with this name.
     Probe(String),
     Text(String),
 }
@@ -44,7 +32,7 @@ pub enum Goal {
 pub struct Outcome {
     pub succeeded: bool,
     pub output: String,
-    /// The output is the program's, not the compiler's.
+    /// The program was built and run, so `output` is its own and not the compiler's.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub ran: bool,
 }
@@ -65,7 +53,7 @@ pub fn complaint(output: &str) -> String {
         // MSVC starts by printing the name of the source.
         .or(lines.find(|line| !line.contains("warning") && !SOURCES.contains(line)))
         .unwrap_or("it failed without a message");
-    // The start of a long line is a path.
-    let start = ERROR.find(line).filter(|_| line.len() > MAX_COMPLAINT).map_or(0, |error| error.start());
-    line[start..].chars().take(MAX_COMPLAINT).collect()
+    // A long line starts with a path, so cut that rather than the message.
+    let start = ERROR.find(line).filter(|_| line.len() > MAX_MESSAGE).map_or(0, |error| error.start());
+    line[start..].chars().take(MAX_MESSAGE).collect()
 }

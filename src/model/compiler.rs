@@ -1,4 +1,4 @@
-//! Tests of one compiler under the user's flags, and who is to blame when one fails.
+//! Trial compiles with one compiler under the user's flags, and what is to blame when one fails.
 
 use std::sync::LazyLock;
 
@@ -37,7 +37,7 @@ static FLAG_TEST_COMPLAINT: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(&patterns.join("|")).expect("the patterns are fixed")
 });
 
-/// How MSVC, clang-cl and Clang say that a flag has no effect. The exit status does not.
+/// How MSVC, clang-cl and Clang say that a flag has no effect. They still exit with 0.
 const IGNORING: [&str; 4] =
     ["D9002", "ignoring invalid /arch:", "unknown argument ignored", "argument unused during compilation"];
 
@@ -64,7 +64,7 @@ impl Failure {
 #[derive(Clone, Debug)]
 pub struct Compiler {
     pub language: Language,
-    /// Any launcher, the program and the arguments that came with its name.
+    /// The launcher if any, the program, and the arguments given with it, as in `CC="ccache gcc -m64"`.
     pub command: Vec<String>,
     pub flags: Vec<Flag>,
     pub environment: Overlay,
@@ -75,6 +75,12 @@ struct Test<'a> {
     own_flags: &'a [String],
     goal: Goal,
     is_flag_test: bool,
+}
+
+impl<'a> Test<'a> {
+    fn of_text(text: &str, own_flags: &'a [String], goal: Goal) -> Self {
+        Self { program: Program::Text(text.into()), own_flags, goal, is_flag_test: false }
+    }
 }
 
 impl Compiler {
@@ -99,48 +105,54 @@ impl Compiler {
         self.identity_with(machine, &self.flags)
     }
 
-    /// Whether `text` compiles and links.
-    pub fn builds(&self, machine: &Machine, text: &str, own_flags: &[String]) -> Known<Option<Failure>> {
-        let program = Program::Text(text.into());
-        self.diagnose(machine, &Test { program, own_flags, goal: Goal::Executable, is_flag_test: false })
+    /// Why `text` does not compile and link. Here and below, `None` means that it works.
+    pub fn link_failure(
+        &self,
+        machine: &Machine,
+        text: &str,
+        own_flags: &[String],
+    ) -> Known<Option<Failure>> {
+        self.diagnose(machine, &Test::of_text(text, own_flags, Goal::Executable))
     }
 
-    pub fn compiles(&self, machine: &Machine, text: &str, own_flags: &[String]) -> Known<Option<Failure>> {
-        let program = Program::Text(text.into());
-        self.diagnose(machine, &Test { program, own_flags, goal: Goal::Object, is_flag_test: false })
+    pub fn compile_failure(
+        &self,
+        machine: &Machine,
+        text: &str,
+        own_flags: &[String],
+    ) -> Known<Option<Failure>> {
+        self.diagnose(machine, &Test::of_text(text, own_flags, Goal::Object))
     }
 
-    pub fn works(&self, machine: &Machine) -> Known<Option<Failure>> {
-        self.builds(machine, EMPTY_PROGRAM, &[])
+    pub fn failure(&self, machine: &Machine) -> Known<Option<Failure>> {
+        self.link_failure(machine, EMPTY_PROGRAM, &[])
     }
 
     /// CMake's `check_compiler_flag`.
-    pub fn accepts(&self, machine: &Machine, flag: &str) -> Known<Option<Failure>> {
-        let program = Program::Text(EMPTY_PROGRAM.into());
-        self.diagnose(
-            machine,
-            &Test {
-                program,
-                own_flags: &machine.os()?.split_words(flag),
-                goal: Goal::Executable,
-                is_flag_test: true,
-            },
-        )
+    pub fn flag_failure(&self, machine: &Machine, flag: &str) -> Known<Option<Failure>> {
+        let flags = machine.os()?.split_words(flag);
+        let test = Test::of_text(EMPTY_PROGRAM, &flags, Goal::Executable);
+        self.diagnose(machine, &Test { is_flag_test: true, ..test })
     }
 
-    /// To an object file, since an old assembler passes everything short of that.
-    pub fn emits(&self, machine: &Machine, sets: &[&Set]) -> Vec<Known<Option<Failure>>> {
+    /// Compiles each extension's probe to an object file, since only that step shows an old assembler.
+    pub fn probe_failures(&self, machine: &Machine, sets: &[&Set]) -> Vec<Known<Option<Failure>>> {
         let tests = sets.iter().map(|set| self.probe(machine, set, Goal::Object)).collect_vec();
-        machine.foresee(tests.iter().flatten().map(|test| self.trial(test, &self.flags)).collect());
+        machine.prefetch(tests.iter().flatten().map(|test| self.trial(test, &self.flags)).collect());
         tests.into_par_iter().map(|test| self.diagnose(machine, &test?)).collect()
     }
 
-    /// The same under `flag` alone, without the set's own.
-    pub fn emits_under(&self, machine: &Machine, set: &Set, flag: &[String]) -> Known<Option<Failure>> {
+    /// The same with `flag` in place of the extension's own flags.
+    pub fn probe_failure_under(
+        &self,
+        machine: &Machine,
+        set: &Set,
+        flag: &[String],
+    ) -> Known<Option<Failure>> {
         self.diagnose(machine, &Test { own_flags: flag, ..self.probe(machine, set, Goal::Object)? })
     }
 
-    /// The user's flags for instruction sets that it only warns about, each with the warning.
+    /// The user's ISA flags that the compiler ignores, each with its warning.
     pub fn ignored_flags(&self, machine: &Machine) -> Known<Vec<(Flag, String)>> {
         let asks = |flag: &&Flag| {
             let word = &flag.words[0];
@@ -149,16 +161,15 @@ impl Compiler {
         };
         let mut ignored = Vec::new();
         for flag in self.flags.iter().filter(asks) {
-            let program = Program::Text(EMPTY_PROGRAM.into());
-            let test = Test { program, own_flags: &[], goal: Goal::Object, is_flag_test: false };
-            let output = machine.trial(self.trial(&test, &self.flags))?.output;
+            let test = Test::of_text(EMPTY_PROGRAM, &[], Goal::Object);
+            let output = self.attempt(machine, &test, &self.flags)?.output;
             ignored.extend(ignoring(&output, &flag.words[0]).map(|line| (flag.clone(), line)));
         }
         Ok(ignored)
     }
 
-    /// How the probe died, if it did.
-    pub fn runs(&self, machine: &Machine, set: &Set) -> Known<Option<String>> {
+    /// Runs the extension's probe, and gives the message if it crashes.
+    pub fn probe_crash(&self, machine: &Machine, set: &Set) -> Known<Option<String>> {
         match self.attempt(machine, &self.probe(machine, set, Goal::Run)?, &self.flags)? {
             Outcome { ran: false, output, .. } => {
                 Err(Unknown(format!("the probe does not link: {}", complaint(&output))))
@@ -169,8 +180,7 @@ impl Compiler {
 
     /// Builds `text` and runs it.
     pub fn execute(&self, machine: &Machine, text: &str, own_flags: &[String]) -> Known<Outcome> {
-        let program = Program::Text(text.into());
-        self.attempt(machine, &Test { program, own_flags, goal: Goal::Run, is_flag_test: false }, &self.flags)
+        self.attempt(machine, &Test::of_text(text, own_flags, Goal::Run), &self.flags)
     }
 
     pub fn own_file(&self, machine: &Machine, name: &str) -> Known<Option<Utf8PathBuf>> {
@@ -200,7 +210,7 @@ impl Compiler {
             command.extend(for_linker.chain(own));
         } else {
             let (libraries, own): (Vec<_>, Vec<_>) = own.partition(|word| is_library(word));
-            // In C it would only warn about an intrinsic that it does not know.
+            // Without `-we4013`, MSVC only warns about an unknown intrinsic in C.
             command.extend(
                 own.into_iter().chain(matches!(test.program, Program::Probe(_)).then(|| "-we4013".into())),
             );

@@ -5,7 +5,6 @@ use std::collections::{BTreeMap, BTreeSet};
 use camino::{Utf8Path, Utf8PathBuf};
 use itertools::Itertools;
 use serde::Deserialize;
-use serde_json::Value;
 
 use crate::base::error::{Known, Unknown};
 use crate::base::language::Language;
@@ -16,7 +15,7 @@ use crate::base::version::Version;
 use crate::knowledge::catalog::{cpus, isa};
 use crate::machine::snapshot::digest;
 use crate::machine::trial::{Goal, Outcome, Program, Trial};
-use crate::machine::{Family, Identity, Interpreter, Library, Oracle, Question, value};
+use crate::machine::{Answer, Ask, Family, Identity, Interpreter, Library, Oracle, Question};
 
 pub const SOURCE: &str = "/src";
 
@@ -324,7 +323,7 @@ impl World {
 }
 
 impl Oracle for World {
-    fn answer(&self, question: &Question) -> Known<Value> {
+    fn answer(&self, question: &Question) -> Known<Answer> {
         let text = |path: &Utf8Path| match self.file(path) {
             Some(File::Text(text) | File::Tool { banner: text, .. }) => text.as_str(),
             _ => "",
@@ -334,26 +333,28 @@ impl Oracle for World {
             _ => Vec::new(),
         };
         match question {
-            Question::Architectures { path } => value(arches(path)),
-            Question::VisualStudios => value([(); 0]),
-            Question::VariableNames { prefix } => {
-                value(self.variables.keys().filter(|name| name.starts_with(prefix)).collect_vec())
+            Question::Architectures(ask) => ask.answer(arches(&ask.path)),
+            Question::VisualStudios(ask) => ask.answer(Vec::new()),
+            Question::VariableNames(ask) => ask.answer(
+                self.variables.keys().filter(|name| name.starts_with(&ask.prefix)).cloned().collect(),
+            ),
+            Question::DllOf(ask) => {
+                ask.answer(Some(text(&ask.path)).filter(|name| !name.is_empty()).map(Into::into))
             }
-            Question::DllOf { path } => value(Some(text(path)).filter(|name| !name.is_empty())),
-            Question::DllVersion { path } => value(Version::leading(text(path))),
-            Question::Os => value(self.os),
-            Question::Cpu => value(&self.cpu),
-            Question::Gpus => value(&self.gpus),
-            Question::Resources => value(&self.resources),
-            Question::FreeSpace { path } => {
-                value(if path.as_str().contains("small") { 1u64 << 30 } else { 1 << 40 })
+            Question::DllVersion(ask) => ask.answer(Version::leading(text(&ask.path))),
+            Question::Os(ask) => ask.answer(self.os),
+            Question::Cpu(ask) => ask.answer(self.cpu.clone()),
+            Question::Gpus(ask) => ask.answer(self.gpus.clone()),
+            Question::Resources(ask) => ask.answer(self.resources.clone()),
+            Question::FreeSpace(ask) => {
+                ask.answer(if ask.path.as_str().contains("small") { 1 << 30 } else { 1 << 40 })
             }
-            Question::OwnFile { name, .. } => {
-                value(Some(format!("/usr/lib/{name}")).filter(|path| self.file(path).is_some()))
-            }
-            Question::Python { program, .. } => {
-                let root = program.ancestors().nth(2).unwrap();
-                value(Interpreter {
+            Question::OwnFile(ask) => ask.answer(
+                Some(format!("/usr/lib/{}", ask.name).into()).filter(|path| self.file(path).is_some()),
+            ),
+            Question::Python(ask) => {
+                let (program, root) = (&ask.program, ask.program.ancestors().nth(2).unwrap());
+                ask.answer(Interpreter {
                     version: Version::leading(text(program).trim_start_matches("Python")).unwrap(),
                     executable: program.clone(),
                     include: root.join("include/python3"),
@@ -362,40 +363,39 @@ impl Oracle for World {
                     machine: arches(program).first().map(|arch| arch.name().into()),
                 })
             }
-            Question::MovedSubmodules { checkout } => value(
-                text(&checkout.join(".git")).lines().filter_map(|line| line.strip_prefix('+')).collect_vec(),
-            ),
-            Question::Variable { name } => value(self.variables.get(name)),
-            Question::VariableDigests => value(self.variables.keys().map(|name| digest(name)).collect_vec()),
-            Question::Entry { path } => value(self.entry(path)),
-            Question::Names { folder, pattern } => value(matching(self.names(folder), pattern, self.os)?),
-            Question::Folders { folder } => value(
-                self.names(folder)
-                    .into_iter()
-                    .filter(|name| self.file(folder.join(name)).is_none())
-                    .collect_vec(),
-            ),
-            Question::Text { path } if self.file(path).is_none() => {
-                Err(Unknown(format!("cannot read {path}")))
+            Question::MovedSubmodules(ask) => {
+                let lines = text(&ask.checkout.join(".git")).lines();
+                ask.answer(lines.filter_map(|line| line.strip_prefix('+')).map_into().collect())
             }
-            Question::Text { path } => value(Ok::<_, ()>(text(path))),
-            Question::Matches { path, pattern } => value(matches(text(path), pattern)?),
-            Question::Library { path } => value(
-                if let Some(File::Library { library, .. } | File::Tool { library: Some(library), .. }) =
-                    self.file(path)
-                {
-                    Some(library)
-                } else {
-                    None
-                },
-            ),
-            Question::MissingSymbols { consumer, provider, .. } => value(Vec::from_iter(
-                self.symbol(consumer).filter(|needed| Some(*needed) != self.symbol(provider)),
-            )),
-            Question::Banner { program } => value(text(program)),
-            Question::Tags { checkout } => value(text(&checkout.join(".git")).lines().collect_vec()),
-            Question::Identity { command, .. } => value(self.identity(command)?),
-            Question::Trial(trial) => value(self.trial(trial)?),
+            Question::Variable(ask) => ask.answer(self.variables.get(&ask.name).cloned()),
+            Question::VariableDigests(ask) => {
+                ask.answer(self.variables.keys().map(|name| digest(name)).collect())
+            }
+            Question::Entry(ask) => ask.answer(self.entry(&ask.path)),
+            Question::Names(ask) => ask.answer(matching(self.names(&ask.folder), &ask.pattern, self.os)?),
+            Question::Folders(ask) => {
+                let names = self.names(&ask.folder).into_iter();
+                ask.answer(names.filter(|name| self.file(ask.folder.join(name)).is_none()).collect())
+            }
+            Question::Text(ask) if self.file(&ask.path).is_none() => {
+                Err(Unknown(format!("cannot read {}", ask.path)))
+            }
+            Question::Text(ask) => ask.answer(Ok(text(&ask.path).into())),
+            Question::Matches(ask) => ask.answer(matches(text(&ask.path), &ask.pattern)?),
+            Question::Library(ask) => ask.answer(match self.file(&ask.path) {
+                Some(File::Library { library, .. }) => Some(library.clone()),
+                Some(File::Tool { library, .. }) => library.clone(),
+                _ => None,
+            }),
+            Question::MissingSymbols(ask) => {
+                let missing =
+                    self.symbol(&ask.consumer).filter(|needed| Some(*needed) != self.symbol(&ask.provider));
+                ask.answer(Vec::from_iter(missing.cloned()))
+            }
+            Question::Banner(ask) => ask.answer(text(&ask.program).into()),
+            Question::Tags(ask) => ask.answer(text(&ask.checkout.join(".git")).lines().map_into().collect()),
+            Question::Identity(ask) => ask.answer(self.identity(&ask.command)?),
+            Question::Trial(ask) => ask.answer(self.trial(ask)?),
         }
     }
 }

@@ -1,12 +1,13 @@
-//! Answers kept between runs. One counts only while every file that it rests on is unchanged.
+//! Answers kept between runs. An entry is valid only while all its dependencies are unchanged.
 
-pub mod dependencies;
+pub mod compile_log;
 mod optional_headers;
+pub mod programs;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::hash::Hash;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{LazyLock, Mutex, Once};
+use std::sync::{LazyLock, Mutex};
 use std::time::{Duration, SystemTime};
 
 use camino::{Utf8Path, Utf8PathBuf};
@@ -20,17 +21,18 @@ use crate::base::locked;
 use crate::host;
 use crate::host::files;
 use crate::host::files::Stamp;
+use crate::machine::Ask;
 
 const MAX_BYTES: u64 = 32 << 20;
 const BLOCK_BYTES: u64 = 4096;
-/// Variables that start so belong to the shell, a job runner or the project. All others are in the key.
+/// Prefixes of variables that no compiler reads. Every other variable is part of the cache key.
 const IRRELEVANT: &str = "PWD OLDPWD SHLVL TERM TMUX STY SSH_ XDG_ DBUS_ WINDOW COLOR NO_COLOR CLICOLOR COLUMNS LINES \
     BUILDPROBE_ USE_ BUILD_ WITH_ CMAKE_ MAX_JOBS GITHUB_ RUNNER_ CI_ SLURM_ HYPERFINE_";
 
-/// The paths that an answer rests on, whether or not they exist.
-pub type Witnesses = BTreeSet<Utf8PathBuf>;
+/// The paths that an answer depends on, whether or not they exist.
+pub type Dependencies = BTreeSet<Utf8PathBuf>;
 
-static IS_ON: AtomicBool = AtomicBool::new(false);
+static IS_ENABLED: AtomicBool = AtomicBool::new(false);
 static STAMPS: Mutex<BTreeMap<String, Option<Stamp>>> = Mutex::new(BTreeMap::new());
 
 static FOLDER: LazyLock<Option<Utf8PathBuf>> = LazyLock::new(|| {
@@ -43,8 +45,9 @@ static FOLDER: LazyLock<Option<Utf8PathBuf>> = LazyLock::new(|| {
     Some(under("XDG_CACHE_HOME").or(platform)?.join("buildprobe"))
 });
 
-/// What every answer depends on. Machines may share a home folder, and `native` differs between them.
-static SURROUNDINGS: LazyLock<u128> = LazyLock::new(|| {
+/// Part of every key. It includes the CPU, because machines may share a home folder and `-march=native`
+/// differs between them.
+static ENVIRONMENT_DIGEST: LazyLock<u128> = LazyLock::new(|| {
     let matters = |(name, _): &(String, String)| {
         name != "_" && !IRRELEVANT.split_whitespace().any(|start| name.starts_with(start))
     };
@@ -55,13 +58,15 @@ static SURROUNDINGS: LazyLock<u128> = LazyLock::new(|| {
 #[derive(Serialize, Deserialize)]
 struct Entry {
     answer: String,
-    witnesses: Vec<Utf8PathBuf>,
-    /// Over the key, the answer and the witnesses' stamps, so that it shows damage as well as change.
-    seal: String,
+    #[serde(rename = "witnesses")]
+    dependencies: Vec<Utf8PathBuf>,
+    /// Covers the key, the answer and the dependencies' stamps, so it detects corruption as well as change.
+    #[serde(rename = "seal")]
+    checksum: String,
 }
 
-pub fn switch_on() {
-    IS_ON.store(true, Ordering::Relaxed);
+pub fn enable() {
+    IS_ENABLED.store(true, Ordering::Relaxed);
 }
 
 fn digest(value: &impl Hash) -> u128 {
@@ -70,7 +75,7 @@ fn digest(value: &impl Hash) -> u128 {
     hasher.digest128()
 }
 
-/// `None` if the path does not answer.
+/// `None` if the path is on a stalled mount, and `Some(None)` if it does not exist.
 fn stamp(path: &Utf8Path) -> Option<Option<Stamp>> {
     let known = locked(&STAMPS).get(path.as_str()).copied();
     known.or_else(|| {
@@ -80,63 +85,62 @@ fn stamp(path: &Utf8Path) -> Option<Option<Stamp>> {
     })
 }
 
-fn seal(key: u128, answer: &str, witnesses: &[Utf8PathBuf]) -> Option<String> {
-    let stamps: Option<Vec<_>> = witnesses.iter().map(|path| Some((path.as_str(), stamp(path)?))).collect();
+fn checksum(key: u128, answer: &str, paths: &[Utf8PathBuf]) -> Option<String> {
+    let stamps: Option<Vec<_>> = paths.iter().map(|path| Some((path.as_str(), stamp(path)?))).collect();
     Some(format!("{:x}", digest(&(key, answer, stamps?))))
 }
 
-/// The answer to `question`, from the cache or from `work`. That is told whether its answer could be
-/// kept, and names witnesses if it should be.
-pub fn remembered<T: Serialize + DeserializeOwned>(
-    question: &impl Hash,
-    work: impl FnOnce(bool) -> Known<(T, Option<Witnesses>)>,
-) -> Known<T> {
-    let Some(folder) = FOLDER.as_ref().filter(|_| IS_ON.load(Ordering::Relaxed)) else {
+/// The cached answer, or else that of `work`. `work` is told whether the cache is in use, and returns
+/// dependencies if its answer may be stored.
+pub fn cached<Q: Ask<Answer: Serialize + DeserializeOwned> + Hash>(
+    question: &Q,
+    work: impl FnOnce(bool) -> Known<(Q::Answer, Option<Dependencies>)>,
+) -> Known<Q::Answer> {
+    let Some(folder) = FOLDER.as_ref().filter(|_| IS_ENABLED.load(Ordering::Relaxed)) else {
         return Ok(work(false)?.0);
     };
     // Another build of buildprobe may mean something else by the same question.
     let own = host::own_program().ok().and_then(|program| stamp(&program));
-    let key = digest(&(*SURROUNDINGS, own, question));
+    let key = digest(&(*ENVIRONMENT_DIGEST, own, std::any::type_name::<Q>(), question));
     let file = folder.join(format!("{key:032x}.json"));
     if let Some(answer) = look_up(key, &file) {
         return Ok(answer);
     }
     let start = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
-    let (answer, witnesses) = work(true)?;
-    if let Some(witnesses) = witnesses.filter(|paths| paths.iter().all(|path| was_settled(path, start))) {
-        store(key, &file, &answer, Vec::from_iter(witnesses));
+    let (answer, dependencies) = work(true)?;
+    if let Some(paths) = dependencies.filter(|paths| paths.iter().all(|path| was_settled(path, start))) {
+        store(key, &file, &answer, Vec::from_iter(paths));
     }
     Ok(answer)
 }
 
 fn look_up<T: DeserializeOwned>(key: u128, file: &Utf8Path) -> Option<T> {
     let entry: Entry = serde_json::from_slice(&files::read(file).ok()?).ok()?;
-    (seal(key, &entry.answer, &entry.witnesses)? == entry.seal)
+    (checksum(key, &entry.answer, &entry.dependencies)? == entry.checksum)
         .then(|| serde_json::from_str(&entry.answer).ok())?
 }
 
-/// A file that changed during the work, or within a tick of its clock before, may not be what was read.
+/// A file that changed after `start`, or within one tick of the file system's clock before it, could
+/// change again without getting a new stamp.
 fn was_settled(path: &Utf8Path, start: Duration) -> bool {
     let tick = |time: Duration| Duration::from_millis(if time.subsec_nanos() == 0 { 2000 } else { 20 });
     stamp(path).is_some_and(|stamp| stamp.is_none_or(|stamp| stamp.changed + tick(stamp.changed) < start))
 }
 
-fn store(key: u128, file: &Utf8Path, answer: &impl Serialize, witnesses: Vec<Utf8PathBuf>) -> Option<()> {
-    static PRUNE: Once = Once::new();
+fn store(key: u128, file: &Utf8Path, answer: &impl Serialize, dependencies: Vec<Utf8PathBuf>) -> Option<()> {
+    static IS_PRUNED: AtomicBool = AtomicBool::new(false);
     let (answer, folder) = (serde_json::to_string(answer).ok()?, file.parent()?);
-    let entry = Entry { seal: seal(key, &answer, &witnesses)?, answer, witnesses };
+    let entry = Entry { checksum: checksum(key, &answer, &dependencies)?, answer, dependencies };
     files::make_folder(folder).ok()?;
-    let mut is_first = false;
-    PRUNE.call_once(|| is_first = true);
-    if is_first {
+    if !IS_PRUNED.swap(true, Ordering::Relaxed) {
         prune(folder);
     }
-    // Writing to a FIFO or through a link would not replace it.
+    // `write` would follow a link or block on a FIFO instead of replacing it.
     let _ = files::remove(file);
     files::write(file, &serde_json::to_vec(&entry).ok()?).ok()
 }
 
-/// Past the limit, keeps the newest entries that fill half of it.
+/// Once the cache exceeds `MAX_BYTES`, removes the oldest entries until half of that is left.
 fn prune(folder: &Utf8Path) {
     let paths = files::names(folder).into_iter().flatten().map(|name| folder.join(name));
     let entries = paths.filter_map(|path| Some((files::stamp(&path).ok()??, path)));

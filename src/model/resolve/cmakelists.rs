@@ -227,7 +227,7 @@ impl Build<'_> {
             // CMake falls back on /std:c++latest, and MSVC only warns about a standard that it lacks.
             if compiler.language != Language::Cxx
                 || Dialect::of(&compiler.command) == Dialect::Msvc
-                || compiler.compiles(self.machine, "", &[format!("-std=c++{name}")])?.is_none()
+                || compiler.compile_failure(self.machine, "", &[format!("-std=c++{name}")])?.is_none()
             {
                 return Ok(Reading::new(None::<bool>));
             }

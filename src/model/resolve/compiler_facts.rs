@@ -75,7 +75,7 @@ impl Build<'_> {
             CompilerFact::Works if chosen.is_usable() => Ok(Reading::new(true)),
             CompilerFact::WorksWith(flag) => {
                 let flags = [Flag::split(flag, Role::Link, machine.os()?), compiler.flags.clone()].concat();
-                Ok(Reading::new(Compiler { flags, ..compiler.clone() }.works(machine)?.is_none()))
+                Ok(Reading::new(Compiler { flags, ..compiler.clone() }.failure(machine)?.is_none()))
             }
             _ if !chosen.is_usable() => {
                 Ok(Reading { value: None::<bool>.into(), ..self.blame(language, chosen.failure.clone())? })
@@ -100,10 +100,10 @@ impl Build<'_> {
                     reading.because(warnings.into_iter().map(|warning| Evidence::new("it says", warning)));
                 self.blame_flags(reading, language, &flags)
             }
-            CompilerFact::Accepts(flag) => self.blame(language, compiler.accepts(machine, flag)?),
-            CompilerFact::SpoilingFlags(flag) => rejected(compiler.accepts(machine, flag)?),
+            CompilerFact::Accepts(flag) => self.blame(language, compiler.flag_failure(machine, flag)?),
+            CompilerFact::SpoilingFlags(flag) => rejected(compiler.flag_failure(machine, flag)?),
             CompilerFact::Emits(sets) => {
-                let failures: Vec<_> = compiler.emits(machine, sets).into_iter().try_collect()?;
+                let failures: Vec<_> = compiler.probe_failures(machine, sets).into_iter().try_collect()?;
                 self.blame(language, failures.into_iter().flatten().next())
             }
         }

@@ -176,9 +176,9 @@ impl Build<'_> {
         self.known.compilers.get(language, "the choice of compiler", || {
             let Some(mut chosen) = self.locate(language)? else { return Ok(None) };
             chosen.failure = if self.only_compiles()? {
-                chosen.compiler.compiles(self.machine, "", &[])?
+                chosen.compiler.compile_failure(self.machine, "", &[])?
             } else {
-                chosen.compiler.works(self.machine)?
+                chosen.compiler.failure(self.machine)?
             };
             if let Some(Failure { culprit: Culprit::Flags(culprits), .. }) = &chosen.failure {
                 chosen.compiler.flags.retain(|flag| !culprits.contains(flag));
@@ -193,7 +193,7 @@ impl Build<'_> {
         let compilers = needed.filter_map(|language| self.locate(language).ok()?).collect_vec();
         let (machine, tools) = (self.machine, self.tool_questions());
         let ask = |chosen: &ChosenCompiler| {
-            drop(rayon::join(|| chosen.compiler.works(machine), || chosen.compiler.identity(machine)))
+            drop(rayon::join(|| chosen.compiler.failure(machine), || chosen.compiler.identity(machine)))
         };
         rayon::in_place_scope(|scope| {
             scope.spawn(|_| tools.into_par_iter().for_each(|ask| ask()));

@@ -24,7 +24,7 @@ const HOST_ENVIRONMENT: &str = "CUDAHOSTCXX";
 
 fn gpu_failure(machine: &Machine, compiler: &Compiler) -> Known<Option<Failure>> {
     let kernel = if compiler.language == Language::Cuda { "kernel.cu" } else { "kernel.hip" };
-    compiler.compiles(machine, catalog::embedded(kernel), &[])
+    compiler.compile_failure(machine, catalog::embedded(kernel), &[])
 }
 
 /// The nvcc that compiles, and the header of its search. Where the language is enabled, that search is the last.

@@ -295,7 +295,7 @@ impl Build<'_> {
         let failures: Vec<_> = list
             .targets
             .par_iter()
-            .map(|target| compiler.compiles(machine, "", &target.dry_run()))
+            .map(|target| compiler.compile_failure(machine, "", &target.dry_run()))
             .collect::<Known<_>>()?;
         // A compiler that fails for another reason is that trial's finding.
         let names_it =

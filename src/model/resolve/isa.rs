@@ -163,7 +163,7 @@ impl Build<'_> {
             let flags =
                 Vec::from_iter(state.setting.iter().map(|setting| format!("-march={}", setting.value)));
             for compiler in self.usable_compilers()? {
-                if let Some(failure) = compiler.compiles(self.machine, EMPTY_PROGRAM, &flags)? {
+                if let Some(failure) = compiler.compile_failure(self.machine, EMPTY_PROGRAM, &flags)? {
                     let grounds = self.blame(compiler.language, Some(failure))?.evidence;
                     let fix =
                         self.switch_off(std::slice::from_ref(&option), "take the compiler's default")?;
@@ -206,7 +206,7 @@ impl Build<'_> {
             return Ok(());
         };
         for set in isa::of(Arch::Aarch64).filter(|set| identity.baseline.contains(&set.name)) {
-            if let Some(failure) = compiler.emits_under(self.machine, set, &flag.words)? {
+            if let Some(failure) = compiler.probe_failure_under(self.machine, set, &flag.words)? {
                 let grounds =
                     self.blame(compiler.language, Some(failure).filter(|_| faults.sets.is_empty()))?;
                 faults.add(self, &Need { set, option: option.clone(), is_baseline: true }, grounds)?;
@@ -232,7 +232,7 @@ impl Build<'_> {
         let results: Vec<_> = compilers
             .par_iter()
             .flat_map(|compiler| {
-                compiler.emits(machine, &wanted(compiler).iter().map(|(set, _)| *set).collect_vec())
+                compiler.probe_failures(machine, &wanted(compiler).iter().map(|(set, _)| *set).collect_vec())
             })
             .collect();
         let mut blamed = Vec::new();

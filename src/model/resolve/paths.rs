@@ -8,6 +8,7 @@ use crate::base::error::{Known, Unknown};
 use crate::base::paths::{EntryKind, PROGRAM_ENDINGS, SLASHES, has_program_ending, with_slashes};
 use crate::base::platform::{Arch, Os};
 use crate::base::version::Version;
+use crate::base::which::which;
 use crate::knowledge::profile::condition::fact::Tool;
 use crate::knowledge::profile::{PathTemplate, Piece};
 
@@ -285,14 +286,16 @@ impl Build<'_> {
     /// The first of `names` in the first folder of `PATH` that has one. A name may be a path.
     pub(super) fn which(&self, names: &[&str]) -> Known<Option<Utf8PathBuf>> {
         let is_path = names.iter().all(|name| name.contains(SLASHES));
-        let folders = if is_path { vec![String::new()] } else { self.path_list("PATH")? };
-        for (folder, name) in folders.iter().cartesian_product(names) {
-            for file in self.program_files(name)? {
-                for path in self.existing(Utf8Path::new(folder).join(file).as_str())? {
-                    if self.machine.entry(&path)?.is_some_and(|entry| entry.kind == EntryKind::Program) {
-                        return Ok(Some(path));
-                    }
-                }
+        let (folders, os) = (if is_path { Vec::new() } else { self.path_list("PATH")? }, self.machine.os()?);
+        let is_program = |path: &Utf8Path| {
+            let Some(path) = self.existing(path.as_str())?.pop() else { return Known::Ok(false) };
+            Ok(self.machine.entry(&path)?.is_some_and(|entry| entry.kind == EntryKind::Program))
+        };
+        // One folder at a time, because an earlier folder wins over an earlier name.
+        let searches = if is_path { vec![&folders[..]] } else { folders.chunks(1).collect() };
+        for (folders, name) in searches.into_iter().cartesian_product(names) {
+            if let Some(path) = which(name, folders, os, is_program)? {
+                return Ok(self.existing(path.as_str())?.pop());
             }
         }
         Ok(None)

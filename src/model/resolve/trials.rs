@@ -82,7 +82,7 @@ impl Build<'_> {
             }
         }
         flags.sort_by_key(|word| is_library(word));
-        let attempt = if links { Compiler::builds } else { Compiler::compiles };
+        let attempt = if links { Compiler::link_failure } else { Compiler::compile_failure };
         let failure = attempt(&compiler, self.machine, &source(trial), &flags)?;
         if failure.is_some()
             && trial.with.iter().any(|dependency| matches!(dependency, Dependency::PythonLinker))

@@ -184,6 +184,14 @@ impl Build<'_> {
             .unwrap_or(self.machine.cpu()?.arch))
     }
 
+    /// The SDK's `Include/VERSION`. The search serves a developer prompt and snapshots of 0.1.0.
+    fn windows_sdk(&self) -> Known<Option<Utf8PathBuf>> {
+        match self.machine.visual_studios()?.into_iter().find_map(|instance| instance.windows_sdk) {
+            Some(registered) => Ok(Some(registered)),
+            None => Ok(self.place("windows-sdks")?.into_iter().next().map(|hit| hit.path)),
+        }
+    }
+
     pub(super) fn msvc(&self) -> Known<Option<Msvc>> {
         let Some(studio) = self.studio()? else { return Ok(None) };
         let Some(toolset) = self.toolset(&studio)? else { return Ok(None) };
@@ -203,7 +211,7 @@ impl Build<'_> {
 
         let (mut include, mut lib) =
             (vec![format!("{toolset}/include")], vec![format!("{toolset}/lib/{target}")]);
-        match self.place("windows-sdks")?.first().map(|hit| &hit.path) {
+        match &self.windows_sdk()? {
             Some(headers) => {
                 let (kit, version) =
                     (headers.ancestors().nth(2).unwrap_or(headers), headers.file_name().unwrap_or_default());

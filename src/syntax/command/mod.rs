@@ -12,9 +12,10 @@ use self::shell::{Piece, Word};
 use super::cmake::arguments;
 use super::cmake::arguments::Arguments;
 use super::cmake::presets::Kind;
-use crate::base::error::{Error, Result};
+use crate::base::error::{Error, Known, Result};
 use crate::base::paths::{SLASHES, program_name, tidy};
 use crate::base::platform::Os;
+use crate::base::which::which;
 use crate::machine::Machine;
 
 /// What `make -j` with no number counts as.
@@ -113,11 +114,11 @@ impl Shell<'_> {
                 self.machine.real(&self.folder.join(path))?.into()
             }
             ["which", name] | ["command", "-v", name] => {
-                let folders = self.exported("PATH")?.unwrap_or_default();
-                let mut paths = folders
-                    .split(self.machine.os()?.path_separator())
-                    .map(|folder| Utf8Path::new(folder).join(name));
-                paths.find(|path| self.machine.exists(path) == Ok(true)).unwrap_or_default().into()
+                let path = self.exported("PATH")?.unwrap_or_default();
+                let folders = path.split(self.machine.os()?.path_separator()).collect_vec();
+                let exists = |path: &Utf8Path| Known::Ok(self.machine.exists(path) == Ok(true));
+                // This is a POSIX shell's syntax, so no `.exe` is added on any system.
+                which(name, &folders, Os::Linux, exists)?.unwrap_or_default().into()
             }
             _ => {
                 let advice = "buildprobe runs nothing; put the result in the command, or leave off the quotes so that your shell does";

@@ -1,0 +1,100 @@
+//! Runs a compiler on a small program, and caches the result where that is safe.
+
+use camino::Utf8PathBuf;
+
+use super::cache::compile_log::CompileLog;
+use super::cache::{self, Dependencies, programs};
+use super::identity;
+use super::workspace::Workspace;
+use crate::base::error::{Known, Unknown};
+use crate::base::language::Language;
+use crate::knowledge::catalog::{self, isa};
+use crate::machine::dialect::{Dialect, is_library_file};
+use crate::machine::trial::{Goal, Outcome, Program, SOURCES, Trial, complaint};
+use crate::machine::{Identity, question};
+
+/// The first error may follow many lines of "included from".
+const MAX_OUTPUT: usize = 8000;
+
+pub fn attempt(trial: &Trial) -> Known<Outcome> {
+    cache::cached(trial, |may_cache| {
+        let workspace = Workspace::new(&trial.environment)?;
+        let mut sources = vec![SOURCES[trial.language as usize]];
+        match &trial.program {
+            Program::Probe(name) => {
+                workspace.write(sources[0], isa::named(name).map_err(Unknown)?.program())?
+            }
+            Program::Text(text) => workspace.write(sources[0], text)?,
+        }
+        if trial.goal == Goal::Run && matches!(trial.program, Program::Probe(_)) {
+            workspace.write("run.c", catalog::embedded("run.c"))?;
+            sources.push("run.c");
+        }
+        let words = Dialect::of(&trial.command).command(&trial.command, &sources, trial.goal);
+        // No compiler reports what a program loads at run time, or what a library needs in turn.
+        let may_cache = may_cache && trial.goal < Goal::Run && !words.iter().any(|word| names_library(word));
+        let (mut outcome, paths) = compile(&workspace, &trial.command, &words, trial.language, may_cache)?;
+        if trial.goal == Goal::Run && outcome.succeeded {
+            let program = workspace.folder.join("probe.exe");
+            let run = workspace.run(&[&program], &[])?;
+            // The loader's messages hold the temporary path, which differs on every run.
+            outcome = Outcome { ran: true, output: run.output.replace(program.as_str(), "probe.exe"), ..run };
+        }
+        outcome.output = outcome.output.chars().take(MAX_OUTPUT).collect();
+        Ok((outcome, paths))
+    })
+}
+
+/// Whether `word` names a linker script, or a library that is not part of the C library.
+fn names_library(word: &str) -> bool {
+    let is_foreign = |name: &str| !["m", "dl", "rt", "pthread"].contains(&name);
+    let names = |part: &str| part.starts_with("-T") || part.strip_prefix("-l").is_some_and(is_foreign);
+    is_library_file(word) || word.split(',').any(names)
+}
+
+pub fn identify(ask: &question::Identity) -> Known<Result<Identity, String>> {
+    cache::cached(ask, |may_cache| {
+        let workspace = Workspace::new(&ask.environment)?;
+        let (dialect, source) = (Dialect::of(&ask.command), SOURCES[ask.language as usize]);
+        let (text, flags) = identity::macro_dump(dialect);
+        workspace.write(source, &text)?;
+        let words = [&ask.command[..], &flags.map(String::from), &[source.into()]].concat();
+        let (outcome, paths) = compile(&workspace, &ask.command, &words, ask.language, may_cache)?;
+        let identity = outcome.succeeded.then(|| identity::from_macros(&outcome.output, dialect));
+        Ok((identity.ok_or_else(|| complaint(&outcome.output)), paths))
+    })
+}
+
+pub fn own_file(ask: &question::OwnFile) -> Known<Option<Utf8PathBuf>> {
+    let flag = format!("-print-file-name={}", ask.name);
+    let outcome = Workspace::new(&ask.environment)?.run(&ask.command, &[&flag])?;
+    // For a file that it lacks, it prints the bare name.
+    Ok(outcome.output.lines().last().filter(|path| outcome.succeeded && *path != ask.name).map(Into::into))
+}
+
+/// Runs `words`, which start with `command`. Only a success gets cache dependencies: a failure may be
+/// temporary, and nothing reports which missing file caused it.
+fn compile(
+    workspace: &Workspace,
+    command: &[String],
+    words: &[String],
+    language: Language,
+    may_cache: bool,
+) -> Known<(Outcome, Option<Dependencies>)> {
+    let has_log = cfg!(unix) && Dialect::of(command) == Dialect::Gnu && language != Language::Hip;
+    // These flags replace our `-MD` or read more flags from a file. nvcc's `native` depends on the GPU.
+    let hides_input = |word: &String| {
+        ["-M", "@", "--options-file", "-optf"].iter().any(|start| word.starts_with(start))
+            || language == Language::Cuda && word.contains("native")
+    };
+    if may_cache && has_log && !command.iter().any(hides_input) && !programs::is_launcher(command[0].as_ref())
+    {
+        let outcome = workspace.run(words, &["-MD", "-MF", "probe.d"])?;
+        // A compiler that refuses `-MD` is run again without it.
+        if !outcome.output.lines().any(|line| line.contains("option") && line.contains("MD")) {
+            let log = outcome.succeeded.then(|| CompileLog::take(workspace, command, words, language));
+            return Ok((outcome, log.flatten().and_then(|log| log.dependencies(workspace))));
+        }
+    }
+    Ok((workspace.run(words, &[])?, None))
+}
