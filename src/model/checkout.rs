@@ -12,8 +12,7 @@ use crate::base::version::{Span, Version};
 use crate::knowledge::profile;
 use crate::knowledge::profile::{FileTest, Layer, Project, VersionSource};
 use crate::machine::Machine;
-use crate::syntax::cmake::reader::Script;
-use crate::syntax::cmake::syntax;
+use crate::syntax::cmake::parser::{self, Script};
 
 pub struct Checkout {
     pub root: Utf8PathBuf,
@@ -83,7 +82,7 @@ impl Checkout {
 
     /// Any CMake file, parsed once. `None` if it cannot be read.
     pub fn script(&self, path: &Utf8Path) -> Option<Script> {
-        let parse = || Some(syntax::parse(&self.files.text(path).ok()?.unwrap_or_else(|lossy| lossy)).into());
+        let parse = || Some(parser::parse(&self.files.text(path).ok()?.unwrap_or_else(|lossy| lossy)).into());
         self.scripts.borrow_mut().entry(path.into()).or_insert_with(parse).clone()
     }
 

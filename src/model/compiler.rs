@@ -245,7 +245,7 @@ impl Compiler {
     fn diagnose(&self, machine: &Machine, test: &Test) -> Known<Option<Failure>> {
         let Some(complaint) = self.complaint(machine, test, &self.flags)? else { return Ok(None) };
         let (mut harmless, suspects): (Vec<Flag>, Vec<Flag>) =
-            self.flags.iter().cloned().partition(Flag::chooses_tools);
+            self.flags.iter().cloned().partition(Flag::selects_toolchain);
 
         if let Some(complaint) = self.complaint(machine, test, &harmless)? {
             let to_assembly = Test { program: test.program.clone(), goal: Goal::Assembly, ..*test };

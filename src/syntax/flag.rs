@@ -12,7 +12,7 @@ pub struct Flag {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Role {
     Compile,
-    /// For compiling too, from `CMAKE_<LANG>_FLAGS_<CONFIG>`.
+    /// A compile flag from `CMAKE_<LANG>_FLAGS_<CONFIG>`.
     BuildType,
     Link,
 }
@@ -31,13 +31,14 @@ impl Flag {
         flags
     }
 
-    /// Whether it may change the instruction sets.
-    pub fn chooses_sets(&self) -> bool {
+    /// Whether it may enable or disable ISA extensions.
+    pub fn selects_isa(&self) -> bool {
         ["-m", "/arch:", "-arch:"].iter().any(|start| self.words[0].starts_with(start))
     }
 
-    /// These choose the target, the assembler or the host compiler, or let one pass; it is the tool that is at fault.
-    pub fn chooses_tools(&self) -> bool {
+    /// Whether it chooses the target, assembler or host compiler, or turns off nvcc's check of that compiler.
+    /// If a compile fails with such a flag, the tool is to blame and not the flag.
+    pub fn selects_toolchain(&self) -> bool {
         ["-B", "-ccbin", "--target", "-target", "-allow-unsupported", "--allow-unsupported"]
             .iter()
             .any(|start| self.words[0].starts_with(start))

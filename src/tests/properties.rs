@@ -1,49 +1,34 @@
 //! Properties of the parsers, over seeded random text. Each is a function of one text, so that a
 //! fuzzer can call it too.
 
-use camino::Utf8Path;
-use itertools::Itertools;
+use std::cell::Cell;
+
+use proptest::prelude::*;
+use proptest::test_runner::{Config, RngSeed, TestRunner};
+use proptest::{collection, sample};
 
 use crate::base::platform::Os;
 use crate::base::text::shell_word;
 use crate::base::version::{Range, Version};
 use crate::knowledge::profile::condition::Expr;
-use crate::syntax::cmake::reader::{Reader, Script, Surroundings};
-use crate::syntax::cmake::{arguments, syntax};
+use crate::syntax::cmake::reader::tests::read_text;
+use crate::syntax::cmake::{arguments, parser};
 use crate::syntax::command::{shell, windows};
 
-/// Tries `property` on texts made of `pieces`. It says whether a text was well formed, as many must be.
-fn holds(property: fn(&str) -> bool, rounds: usize, most_pieces: usize, pieces: &str) {
-    let (pieces, mut random) = (Vec::from_iter(pieces.split('¦')), fastrand::Rng::with_seed(7));
-    let mut text =
-        |_| (0..random.usize(0..=most_pieces)).map(|_| pieces[random.usize(..pieces.len())]).join("");
-    let well_formed = (0..rounds).filter(|round| property(&text(*round))).count();
-    assert!(well_formed > rounds / 50 && well_formed < rounds, "{well_formed}");
-}
-
-/// A project of one file.
-struct OneFile(Script);
-
-impl Surroundings for OneFile {
-    fn cached(&self, _: &str) -> Option<String> {
-        None
-    }
-
-    fn built_in(&self, _: &str) -> Option<Option<String>> {
-        None
-    }
-
-    fn environment(&self, _: &str) -> Option<String> {
-        None
-    }
-
-    fn script(&self, _: &Utf8Path) -> Option<Script> {
-        Some(self.0.clone())
-    }
-
-    fn exists(&self, _: &Utf8Path) -> Option<bool> {
-        Some(false)
-    }
+/// Tries `property` on texts made of `pieces`, and shrinks one that it panics on.
+/// It returns whether the text was well formed. Some must be and some not, or the test shows little.
+fn check(property: fn(&str) -> bool, cases: u32, most_pieces: usize, pieces: &'static str) {
+    let piece = sample::select(Vec::from_iter(pieces.split('¦')));
+    let texts = collection::vec(piece, 0..=most_pieces).prop_map(|pieces| pieces.concat());
+    let config =
+        Config { cases, rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..Config::default() };
+    let well_formed = Cell::new(0);
+    let result = TestRunner::new(config).run(&texts, |text| {
+        well_formed.update(|count| count + u32::from(property(&text)));
+        Ok(())
+    });
+    result.unwrap();
+    assert!(well_formed.get() > cases / 50 && well_formed.get() < cases, "{well_formed:?} of {cases}");
 }
 
 /// A version reads back as it prints, and is in the ranges that start and end at it.
@@ -59,7 +44,7 @@ pub fn version(text: &str) -> bool {
     true
 }
 
-/// Brackets round a condition change nothing, and `not` goes round all of it.
+/// `not (CONDITION)` parses as the negation of `CONDITION`.
 pub fn condition(text: &str) -> bool {
     let parsed = |text: &str| {
         let file = format!("facts.a = {}", serde_json::json!(text));
@@ -74,11 +59,11 @@ pub fn condition(text: &str) -> bool {
 
 /// The first declaration stands, whatever follows it.
 pub fn cmake(text: &str) -> bool {
-    let script = syntax::parse(&format!("option(FIRST \"\" ON)\n{text}"));
-    if script.is_err() {
+    let file = format!("option(FIRST \"\" ON)\n{text}");
+    if parser::parse(&file).is_err() {
         return false;
     }
-    let outline = Reader::read(&OneFile(script.into()), "/CMakeLists.txt".into(), "/".into());
+    let outline = read_text(&file);
     assert_eq!(outline.declared["FIRST"].what.value.as_deref(), Some("ON"), "{text}");
     true
 }
@@ -113,7 +98,7 @@ pub fn architectures(text: &str) -> bool {
 
 #[test]
 fn versions() {
-    holds(
+    check(
         version,
         5000,
         5,
@@ -124,7 +109,7 @@ fn versions() {
 #[test]
 fn conditions() {
     let pieces = "true¦cuda.found¦A¦ and B¦ or C¦not ¦(¦)¦ >= '1.2'¦ == ¦'¦\"¦ in ['a', 'b']¦ matches '('¦ matches 'a+'¦env('é')¦,¦[";
-    holds(condition, 3000, 4, pieces);
+    check(condition, 3000, 4, pieces);
 }
 
 #[test]
@@ -133,12 +118,12 @@ fn cmake_text() {
                   macro(m)\nm()\nendmacro()\n¦m()\n¦foreach(i RANGE 3)\nlist(APPEND A ${i})\nendforeach()\n¦\
                   option(FIRST \"\" OFF)\n¦option()\n¦project()\n¦list()\n¦string(TOUPPER)\n¦cmake_minimum_required(VERSION)\n¦\
                   cmake_dependent_option(X)\n¦include()\n¦#[[ ]]\n¦x(\"${\" $ENV{ \\;)\n¦(";
-    holds(cmake, 200, 24, pieces);
+    check(cmake, 200, 24, pieces);
 }
 
 #[test]
 fn commands() {
-    holds(
+    check(
         command,
         1000,
         12,
@@ -148,5 +133,5 @@ fn commands() {
 
 #[test]
 fn architecture_lists() {
-    holds(architectures, 150, 4, "80¦9¦120¦a¦f¦-real¦-virtual¦;¦;¦,¦ ¦.¦sm_¦\n¦٣¦99999999999");
+    check(architectures, 150, 4, "80¦9¦120¦a¦f¦-real¦-virtual¦;¦;¦,¦ ¦.¦sm_¦\n¦٣¦99999999999");
 }

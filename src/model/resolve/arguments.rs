@@ -11,7 +11,7 @@ use crate::knowledge::profile::FlagValue;
 use crate::model::request::{Request, Variable};
 use crate::syntax::cmake::arguments;
 use crate::syntax::cmake::arguments::{Arguments, Step};
-use crate::syntax::cmake::presets::{Context, Kind, Presets, Written};
+use crate::syntax::cmake::presets::{Context, Kind, Located, Presets};
 use crate::syntax::command::Tool;
 
 impl Build<'_> {
@@ -34,7 +34,7 @@ impl Build<'_> {
         }
         own.preset = own.preset.or(preset.map(Into::into));
         if let Some((kind, name)) = later {
-            let (configure, jobs) = self.with_presets(|presets| presets.behind(*kind, name))?;
+            let (configure, jobs) = self.with_presets(|presets| presets.configure_preset_of(*kind, name))?;
             (own.preset, request.jobs) = (own.preset.or(Some(configure)), request.jobs.or(jobs));
         }
         request = self.with_request(request).taking(&own, &Origin::CommandLine)?;
@@ -136,10 +136,10 @@ impl Build<'_> {
         };
         request.preset = arguments.preset.clone().or(request.preset);
         request.build_folder = request.build_folder.or(preset.build_folder);
-        for Written { value: (name, value), file, line } in preset.environment {
+        for Located { value: (name, value), file, line } in preset.environment {
             request.environment.insert(name, Variable { value, set_in: Some(origin_of(&file, line).into()) });
         }
-        for Written { value, file, line } in preset.variables {
+        for Located { value, file, line } in preset.variables {
             request.define(value, origin_of(&file, line));
         }
         for step in &arguments.steps {

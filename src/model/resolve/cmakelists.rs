@@ -5,7 +5,7 @@ use std::rc::Rc;
 use camino::{Utf8Path, Utf8PathBuf};
 use itertools::Itertools;
 
-use super::scripts::{Around, Stage};
+use super::scripts::{ReaderContext, Stage};
 use super::{Build, Reading};
 use crate::base::error::Known;
 use crate::base::finding::{Cost, Evidence};
@@ -17,8 +17,7 @@ use crate::knowledge::profile::condition::fact::ListsFact;
 use crate::machine::dialect::Dialect;
 use crate::syntax::cmake::mentions::Mentions;
 use crate::syntax::cmake::outline::{Event, Outline};
-use crate::syntax::cmake::reader::Reader;
-use crate::syntax::cmake::{UNKNOWN, known};
+use crate::syntax::cmake::reader;
 
 const MAX_FOLDERS: usize = 20_000;
 
@@ -32,7 +31,7 @@ impl Build<'_> {
                 && self.release.as_ref().is_none_or(|release| !release.is_assumed())
                 && files.exists(&top)?;
             Ok(if is_there {
-                Reader::read(&Around(self, Stage::Project), &top, &folder)
+                reader::read(&ReaderContext { build: self, stage: Stage::Project }, &top, &folder)
             } else {
                 Outline::default()
             })
@@ -47,11 +46,11 @@ impl Build<'_> {
             } else {
                 Vec::new()
             };
-            Ok(Mentions::of(&outline, others, &Around(self, Stage::Project)))
+            Ok(Mentions::of(&outline, others, &ReaderContext { build: self, stage: Stage::Project }))
         })
     }
 
-    /// For when some path could not be worked out, and any file may be reached.
+    /// Every CMake file outside build folders. Any of them may be loaded if some path could not be worked out.
     fn all_cmake_files(&self, root: &Utf8Path) -> Known<Vec<Utf8PathBuf>> {
         let (files, mut folders, mut found) = (&self.checkout.files, vec![root.to_owned()], Vec::new());
         for _ in 0..MAX_FOLDERS {
@@ -67,9 +66,9 @@ impl Build<'_> {
         Ok(found)
     }
 
-    fn place_of<T>(&self, subject: &str, event: &Event<T>) -> Evidence {
-        Evidence::new(subject, self.origin_at(&event.place).to_string())
-            .at(&self.shown(&event.place.file), Some(event.place.line))
+    fn location_evidence<T>(&self, subject: &str, event: &Event<T>) -> Evidence {
+        Evidence::new(subject, self.origin_at(&event.location).to_string())
+            .at(&self.shown(&event.location.file), Some(event.location.line))
     }
 
     /// The options that the conditions on the way to `event` read, with their values.
@@ -84,10 +83,10 @@ impl Build<'_> {
         Ok(causes)
     }
 
-    /// Where it happens and why, and a fix for each switch that leads there.
+    /// Evidence of where and why `event` happens, and a fix for each switch that leads to it.
     pub(super) fn grounds_of<T>(&self, subject: &str, event: &Event<T>) -> Known<Reading> {
-        let mut reading = Reading::new(true).because([self.place_of(subject, event)]);
-        // The nearest condition gives the most telling fix.
+        let mut reading = Reading::new(true).because([self.location_evidence(subject, event)]);
+        // The innermost condition comes first, since its fix is the most specific.
         for (name, setting) in self.causes_of(event)?.into_iter().rev() {
             reading.evidence.push(setting.evidence(&name));
             if crate::base::setting::is_switch(&setting.value) {
@@ -107,33 +106,33 @@ impl Build<'_> {
         Ok(match fact {
             ListsFact::IsRead => Reading::new(!outline.files.is_empty()),
             ListsFact::FirstLanguage => Reading::new(
-                outline.calls.iter().find_map(|event| event.what.strip_prefix("enable_language ")),
+                outline
+                    .calls_to("enable_language")
+                    .next()
+                    .map(|event| event.what.arguments[0].to_string())
+                    .as_deref(),
             ),
             ListsFact::Declares(name) => Reading::new(outline.declared.contains_key(name)),
             ListsFact::Calls { pattern, certainly } => {
-                let fits = |event: &&Event<String>| {
-                    (event.is_certain || !certainly)
-                        && crate::base::pattern::matches(&event.what, pattern)
-                            .is_ok_and(|found| !found.is_empty())
+                let mut calls = outline.calls.iter().filter(|event| event.is_certain || !certainly);
+                let Some(event) = calls.find(|event| event.what.matches(pattern)) else {
+                    return Ok(Reading::new(false));
                 };
-                let Some(event) = outline.calls.iter().find(fits) else { return Ok(Reading::new(false)) };
-                let subject = event.what.split(' ').take(2).join(" ").replace(UNKNOWN, "...");
+                let subject = format!("{} {}", event.what.name, event.what.arguments.iter().take(1).join(""));
                 let causes =
                     self.causes_of(event)?.into_iter().filter(|(_, setting)| is_true(&setting.value));
                 Reading::new(true)
                     .because(causes.map(|(name, setting)| setting.evidence(&name)))
-                    .because([self.place_of(&subject, event)])
+                    .because([self.location_evidence(&subject, event)])
             }
             ListsFact::Value(name) => match outline
                 .value(name)
-                .filter(|assignment| assignment.value.as_deref().and_then(known).is_some())
+                .and_then(|set| Some((set, set.value.as_ref()?.known()?)))
             {
-                Some(assignment) => {
-                    let setting = Setting {
-                        value: assignment.value.clone().unwrap_or_default(),
-                        origin: self.origin_at(&assignment.place),
-                    };
-                    Reading::new(setting.value.as_str()).because([setting.evidence(name)])
+                Some((assignment, value)) => {
+                    let setting =
+                        Setting { value: value.into(), origin: self.origin_at(&assignment.location) };
+                    Reading::new(value).because([setting.evidence(name)])
                 }
                 None => {
                     let declared = outline.declared.get(name).and_then(|event| event.what.value.clone());
@@ -141,44 +140,54 @@ impl Build<'_> {
                 }
             },
             ListsFact::Minimum => {
-                let highest =
-                    outline.minimums.iter().filter(|event| event.is_certain).max_by_key(|event| &event.what);
+                let highest = outline
+                    .minimum_versions
+                    .iter()
+                    .filter(|event| event.is_certain)
+                    .max_by_key(|event| &event.what);
                 Reading::new(highest.map(|event| event.what.clone()))
-                    .because(highest.map(|event| self.place_of("cmake_minimum_required", event)))
+                    .because(highest.map(|event| self.location_evidence("cmake_minimum_required", event)))
             }
             ListsFact::Removed { certainly } => {
-                let events =
-                    outline.removed.iter().filter(|event| event.is_certain || !certainly).collect_vec();
+                let events = outline
+                    .removed_features
+                    .iter()
+                    .filter(|event| event.is_certain || !certainly)
+                    .collect_vec();
                 Reading::new(events.iter().map(|event| event.what.clone()).unique().collect_vec())
-                    .because(events.iter().take(3).map(|event| self.place_of(&event.what, event)))
+                    .because(events.iter().take(3).map(|event| self.location_evidence(&event.what, event)))
             }
-            ListsFact::Refusal => self.refusal(&outline)?,
-            ListsFact::AbsentFiles => self.wanting(
+            ListsFact::Refusal => self.fatal_error(&outline)?,
+            ListsFact::AbsentFiles => self.missing(
                 "loaded at",
-                outline.absent.iter().filter(|event| event.is_certain && !self.request.updates_submodules),
+                outline
+                    .missing_files
+                    .iter()
+                    .filter(|event| event.is_certain && !self.request.updates_submodules),
             )?,
-            ListsFact::Lacking { certainly } => self.wanting(
+            ListsFact::Lacking { certainly } => self.missing(
                 "required at",
-                outline.lacking.iter().filter(|event| event.is_certain || !certainly),
+                outline.missing_dependencies.iter().filter(|event| event.is_certain || !certainly),
             )?,
-            ListsFact::LacksStandard => self.lacks_standard()?,
+            ListsFact::LacksStandard => self.unsupported_standard()?,
         })
     }
 
-    /// A project's own script passes CMake options that are not known here.
+    /// False if a project's own script runs CMake, since that passes options which are not known here.
     pub(super) fn sees_every_define(&self) -> bool {
         !self.driver.environment_only && self.driver.scripts.is_empty()
     }
 
     /// A fatal message that something the user set is certain to lead to.
-    fn refusal(&self, outline: &Outline) -> Known<Reading> {
-        for event in outline.refusals.iter().filter(|event| event.is_certain && self.sees_every_define()) {
+    fn fatal_error(&self, outline: &Outline) -> Known<Reading> {
+        for event in outline.fatal_errors.iter().filter(|event| event.is_certain && self.sees_every_define())
+        {
             let is_in_source =
                 event.causes.contains(&"CMAKE_BINARY_DIR".into()) && self.request.build_folder.is_some();
             if is_in_source
                 || self.causes_of(event)?.iter().any(|(_, setting)| setting.origin != Origin::Default)
             {
-                let text = printable(&event.what.replace(UNKNOWN, "...").split_whitespace().join(" "));
+                let text = printable(&event.what.to_string().split_whitespace().join(" "));
                 let text = text.chars().take(200).collect::<String>();
                 return Ok(Reading { value: text.as_str().into(), ..self.grounds_of("FATAL_ERROR", event)? });
             }
@@ -187,7 +196,7 @@ impl Build<'_> {
     }
 
     /// Things that are not there, with where and why each is needed.
-    fn wanting<'e, T: ToString + 'e>(
+    fn missing<'e, T: ToString + 'e>(
         &self,
         subject: &str,
         events: impl Iterator<Item = &'e Event<T>>,
@@ -202,17 +211,17 @@ impl Build<'_> {
         Ok(reading)
     }
 
-    /// The C++ standard that the project insists on and the compiler has under no name.
-    fn lacks_standard(&self) -> Known<Reading> {
+    /// The C++ standard that the project requires, if the compiler accepts neither its final nor its draft name.
+    fn unsupported_standard(&self) -> Known<Reading> {
         let value = |name: &str| self.lists_fact(&ListsFact::Value(name.into()));
         let (standard, outline) = (value("CMAKE_CXX_STANDARD")?, self.outline()?);
         let insisted =
             value("CMAKE_CXX_STANDARD_REQUIRED")?.is_true().then(|| (standard.text(), standard.evidence));
-        let by_feature = outline.calls.iter().filter(|event| event.is_certain).filter_map(|event| {
-            Some((
-                event.what.split(' ').find_map(|word| word.strip_prefix("cxx_std_"))?.to_owned(),
-                vec![self.place_of("target_compile_features", event)],
-            ))
+        let calls = outline.calls_to("target_compile_features").filter(|event| event.is_certain);
+        let by_feature = calls.filter_map(|event| {
+            let number =
+                event.what.arguments.iter().find_map(|word| word.known()?.strip_prefix("cxx_std_"))?;
+            Some((number.to_owned(), vec![self.location_evidence(&event.what.name, event)]))
         });
         let drafts = [("17", "1z"), ("20", "2a"), ("23", "2b"), ("26", "2c")];
         let newest = insisted.into_iter().chain(by_feature).filter_map(|(number, evidence)| {

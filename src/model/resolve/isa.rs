@@ -336,7 +336,7 @@ impl Build<'_> {
     fn flags_that_add(&self, compiler: &Compiler, sets: &[String]) -> Known<Vec<Flag>> {
         let plain = compiler.identity_with(self.machine, &[])?.baseline;
         let mut flags = Vec::new();
-        for flag in compiler.flags.iter().filter(|flag| flag.chooses_sets()) {
+        for flag in compiler.flags.iter().filter(|flag| flag.selects_isa()) {
             let with_flag = compiler
                 .identity_with(self.machine, std::slice::from_ref(flag))
                 .map(|identity| identity.baseline);

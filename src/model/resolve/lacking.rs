@@ -1,4 +1,4 @@
-//! Whether one of CMake's searches is sure to find nothing. It looks in more places than CMake does.
+//! Whether one of CMake's searches is certain to find nothing. To be safe, more folders are searched than CMake would.
 
 use camino::{Utf8Path, Utf8PathBuf};
 use itertools::Itertools;
@@ -7,16 +7,17 @@ use super::Build;
 use super::paths::{Hit, Scope};
 use crate::base::error::Known;
 use crate::base::platform::Os;
-use crate::syntax::cmake::reader::items;
-use crate::syntax::cmake::required::{DIVERTING_VARIABLES, FOLDER_VARIABLES, Kind, Sought, variables_of};
+use crate::syntax::cmake::find_query::{FindKind, FindQuery, UNMODELLED_VARIABLES, path_variables};
+use crate::syntax::cmake::value::Value;
 
 /// `<name>*/lib/<arch>/<name>*/cmake` is the deepest that find_package goes, before any suffix.
 const PACKAGE_DEPTH: usize = 6;
 
 impl Build<'_> {
-    /// Other systems have frameworks and registries, and other drivers bring packages of their own.
+    /// Only for plain CMake on Linux: other systems have frameworks and registries, and other drivers
+    /// bring packages of their own.
     pub(super) fn can_follow_searches(&self) -> Known<bool> {
-        for name in DIVERTING_VARIABLES {
+        for name in UNMODELLED_VARIABLES.split(' ') {
             if self.requested_or(name, name)?.is_some_and(|setting| !setting.value.is_empty()) {
                 return Ok(false);
             }
@@ -24,57 +25,56 @@ impl Build<'_> {
         Ok(self.machine.os()? == Os::Linux && self.driver_name == "cmake")
     }
 
-    /// For a rule, which sees the user's variables and not the project's.
-    pub(super) fn lacks_by_name(&self, kind: Kind, name: &str) -> Known<bool> {
-        let mut sought = Sought::new(kind, [name]);
-        let own = variables_of(name).filter(|_| kind == Kind::Package);
-        for variable in FOLDER_VARIABLES.into_iter().map(Into::into).chain(own) {
-            sought
-                .folders
-                .extend(self.requested(&variable)?.iter().flat_map(|setting| items(&setting.value)));
-            sought.folders.extend(self.path_list(&variable)?);
+    /// A search that a rule asks for. It takes its folders from the user's variables, not the project's.
+    pub(super) fn lacks_by_name(&self, kind: FindKind, name: &str) -> Known<bool> {
+        let mut query = FindQuery::new(kind, [name]);
+        for variable in path_variables((kind == FindKind::Package).then_some(name)) {
+            let list =
+                self.requested(&variable)?.map(|setting| Value::from(setting.value)).unwrap_or_default();
+            query.folders.extend(list.items().iter().filter_map(Value::known).map(Into::into));
+            query.folders.extend(self.path_list(&variable)?);
         }
-        self.lacks(&sought)
+        self.is_missing(&query)
     }
 
-    pub(super) fn lacks(&self, sought: &Sought) -> Known<bool> {
+    pub(super) fn is_missing(&self, query: &FindQuery) -> Known<bool> {
         if !self.can_follow_searches()? {
             return Ok(false);
         }
         let home = self.environment("HOME")?.map(|setting| setting.value).unwrap_or_default();
         let mut roots = Vec::new();
-        for folder in &sought.folders {
+        for folder in &query.folders {
             roots.extend(
                 self.matching(&folder.strip_prefix('~').map_or(folder.clone(), |rest| home.clone() + rest))?,
             );
         }
         roots.extend(self.place("sought-roots")?.into_iter().map(|hit| hit.path));
-        for (root, name) in roots.into_iter().unique().cartesian_product(&sought.names) {
-            if self.holds_sought(root, name, sought)? {
+        for (root, name) in roots.into_iter().unique().cartesian_product(&query.names) {
+            if self.has_match(root, name, query)? {
                 return Ok(false);
             }
         }
         let registered =
-            sought.names.iter().map(|name| self.matching(&format!("{home}/.cmake/packages/{name}")));
+            query.names.iter().map(|name| self.matching(&format!("{home}/.cmake/packages/{name}")));
         Ok(registered.flatten_ok().next().transpose()?.is_none())
     }
 
-    fn holds_sought(&self, root: Utf8PathBuf, name: &str, sought: &Sought) -> Known<bool> {
-        let (place, files) = match sought.kind {
-            Kind::Package => return self.holds_package(&root, name, &sought.suffixes, PACKAGE_DEPTH),
-            Kind::Library => {
+    fn has_match(&self, root: Utf8PathBuf, name: &str, query: &FindQuery) -> Known<bool> {
+        let (search_path, files) = match query.kind {
+            FindKind::Package => return self.has_config_file(&root, name, &query.suffixes, PACKAGE_DEPTH),
+            FindKind::Library => {
                 ("sought-libraries", vec![name.into(), format!("lib{name}.so"), format!("lib{name}.a")])
             }
-            Kind::Header => ("sought-headers", vec![name.into()]),
-            Kind::Program => ("sought-programs", vec![name.into()]),
-            Kind::PkgConfig => {
+            FindKind::Header => ("sought-headers", vec![name.into()]),
+            FindKind::Program => ("sought-programs", vec![name.into()]),
+            FindKind::PkgConfig => {
                 ("sought-pkg-config", vec![format!("{name}.pc"), format!("{name}-uninstalled.pc")])
             }
         };
         let scope = Scope { root: Some(&Hit { path: root, via: None }), files: &[] };
         let folders =
-            self.all_hits(self.profile.content.places.get(place).map_or(&[], Vec::as_slice), scope)?;
-        let suffixes = sought.suffixes.iter().map(String::as_str).chain(["."]);
+            self.all_hits(self.profile.content.places.get(search_path).map_or(&[], Vec::as_slice), scope)?;
+        let suffixes = query.suffixes.iter().map(String::as_str).chain(["."]);
         for (folder, suffix, file) in itertools::iproduct!(&folders, suffixes, &files) {
             if !self
                 .matching(folder.path.join(suffix.trim_start_matches('/')).join(file).as_str())?
@@ -86,7 +86,13 @@ impl Build<'_> {
         Ok(false)
     }
 
-    fn holds_package(&self, folder: &Utf8Path, name: &str, suffixes: &[String], depth: usize) -> Known<bool> {
+    fn has_config_file(
+        &self,
+        folder: &Utf8Path,
+        name: &str,
+        suffixes: &[String],
+        depth: usize,
+    ) -> Known<bool> {
         let any_case = |text: &str| {
             let letter = |c: char| format!("[{}{}]", c.to_ascii_lowercase(), c.to_ascii_uppercase());
             text.chars().map(letter).join("")
@@ -101,7 +107,7 @@ impl Build<'_> {
             if folder.ends_with("lib") { self.machine.names(folder, "*-linux-*")? } else { Vec::new() };
         for below in own.iter().chain(&usual).chain(&multiarch).chain(suffixes).filter(|_| depth > 0) {
             let below = folder.join(below);
-            if self.machine.exists(&below)? && self.holds_package(&below, name, suffixes, depth - 1)? {
+            if self.machine.exists(&below)? && self.has_config_file(&below, name, suffixes, depth - 1)? {
                 return Ok(true);
             }
         }

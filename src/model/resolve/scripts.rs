@@ -11,12 +11,15 @@ use crate::base::error::{Error, Known, Result, Unknown};
 use crate::base::paths::tidy;
 use crate::base::platform::{Arch, Os};
 use crate::base::setting::{Define, Origin, Setting};
+use crate::knowledge::catalog::modules;
 use crate::knowledge::profile::condition::fact::Tool;
 use crate::model::request::{Request, Variable};
-use crate::syntax::cmake::outline::{Assignment, Outline, Place};
-use crate::syntax::cmake::reader::{Reader, Script, Surroundings};
-use crate::syntax::cmake::required::Sought;
-use crate::syntax::cmake::{UNKNOWN, known};
+use crate::syntax::cmake::context::EvaluationContext;
+use crate::syntax::cmake::find_query::{FindKind, FindQuery};
+use crate::syntax::cmake::outline::{Assignment, Outline, SourceLocation};
+use crate::syntax::cmake::parser::Script;
+use crate::syntax::cmake::reader;
+use crate::syntax::cmake::value::Value;
 
 const TOOLCHAIN: &str = "CMAKE_TOOLCHAIN_FILE";
 /// Unset until a file or the user sets them.
@@ -30,88 +33,90 @@ pub(super) enum Stage {
     Project,
 }
 
-pub(super) struct Around<'b>(pub &'b Build<'b>, pub Stage);
-
-fn or_unknown(setting: Known<Option<Setting>>) -> Option<String> {
-    setting.map_or(Some(UNKNOWN.into()), |setting| setting.map(|setting| setting.value))
+pub(super) struct ReaderContext<'b> {
+    pub build: &'b Build<'b>,
+    pub stage: Stage,
 }
 
-impl Surroundings for Around<'_> {
-    fn cached(&self, name: &str) -> Option<String> {
-        let given = if self.1 == Stage::Project { self.0.requested(name) } else { self.0.given(name) };
-        or_unknown(given).or_else(|| or_unknown(self.0.cached(name)))
+fn or_unknown(setting: Known<Option<Setting>>) -> Option<Value> {
+    setting.map_or(Some(Value::unknown()), |setting| setting.map(|setting| setting.value.into()))
+}
+
+impl EvaluationContext for ReaderContext<'_> {
+    fn cached(&self, name: &str) -> Option<Value> {
+        let given =
+            if self.stage == Stage::Project { self.build.requested(name) } else { self.build.given(name) };
+        or_unknown(given).or_else(|| or_unknown(self.build.cached(name)))
     }
 
-    fn built_in(&self, name: &str) -> Option<Option<String>> {
+    fn built_in(&self, name: &str) -> Option<Option<Value>> {
         if UNSET_AT_FIRST.split(' ').any(|unset| unset == name)
-            || self.1 == Stage::Settings && name.contains("_FLAGS")
+            || self.stage == Stage::Settings && name.contains("_FLAGS")
         {
             return Some(None);
         }
-        self.0.platform_variable(name, self.1).unwrap_or(Some(Some(UNKNOWN.into())))
+        self.build.platform_variable(name, self.stage).unwrap_or(Some(Some(Value::unknown())))
     }
 
-    fn environment(&self, name: &str) -> Option<String> {
-        or_unknown(self.0.environment(name))
+    fn environment(&self, name: &str) -> Option<Value> {
+        or_unknown(self.build.environment(name))
     }
 
     fn script(&self, path: &Utf8Path) -> Option<Script> {
-        self.0.checkout.script(path)
+        self.build.checkout.script(path)
     }
 
     fn exists(&self, path: &Utf8Path) -> Option<bool> {
-        // Outside the checkout it may be another machine that builds.
-        let is_ours = self.1 == Stage::Settings || path.starts_with(self.0.source());
-        (if is_ours { &self.0.checkout.files } else { self.0.machine })
-            .exists(path)
-            .ok()
-            .filter(|_| path.has_root())
+        // A path outside the checkout is on the machine that builds, which may be a snapshot.
+        let is_ours = self.stage == Stage::Settings || path.starts_with(self.build.source());
+        let machine = if is_ours { &self.build.checkout.files } else { self.build.machine };
+        machine.exists(path).ok().filter(|_| path.has_root())
     }
 
     fn text(&self, path: &Utf8Path) -> Option<String> {
-        self.0.checkout.files.text(path).ok()?.ok()
+        self.build.checkout.files.text(path).ok()?.ok()
     }
 
-    fn gives_results_of(&self, package: &str) -> bool {
-        let start = format!("{}_", package.to_uppercase());
-        let mut names = self.0.request.defines.keys().chain(self.0.request.stored.keys());
-        names.any(|name| {
-            name.to_uppercase()
-                .strip_prefix(&start)
-                .is_some_and(|rest| rest.contains("INCLUDE") || rest.contains("LIBRAR"))
-        })
+    fn has_find_module(&self, package: &str) -> bool {
+        modules::has(package)
+    }
+
+    fn find_module_queries(&self, package: &str) -> Option<Vec<FindQuery>> {
+        // The module does not search for headers or libraries that the user names.
+        let (start, request) = (format!("{}_", package.to_uppercase()), &self.build.request);
+        let is_result = |rest: &str| rest.contains("INCLUDE") || rest.contains("LIBRAR");
+        let mut names = request.defines.keys().chain(request.stored.keys());
+        let is_given = names.any(|name| name.to_uppercase().strip_prefix(&start).is_some_and(is_result));
+        let signs = modules::signs(package).filter(|_| !is_given)?;
+        let pkg_config = signs.pkg_config.iter().map(|name| FindQuery::new(FindKind::PkgConfig, [name]));
+        Some([FindQuery::new(FindKind::Header, &signs.headers)].into_iter().chain(pkg_config).collect())
     }
 
     fn can_search(&self) -> bool {
-        self.1 == Stage::Project && self.0.can_follow_searches() == Ok(true)
+        self.stage == Stage::Project && self.build.can_follow_searches() == Ok(true)
     }
 
-    fn lacks(&self, sought: Sought) -> bool {
-        self.can_search() && self.0.lacks(&sought) == Ok(true)
+    fn is_missing(&self, query: &FindQuery) -> bool {
+        self.can_search() && self.build.is_missing(query) == Ok(true)
     }
 
     fn declares_option(&self, command: &str) -> bool {
-        self.0
-            .profile
-            .content
-            .project
-            .iter()
-            .flat_map(|project| &project.option_macros)
-            .any(|name| name.eq_ignore_ascii_case(command))
+        let mut macros = self.build.profile.content.project.iter().flat_map(|project| &project.option_macros);
+        macros.any(|name| name.eq_ignore_ascii_case(command))
     }
 }
 
 /// What a toolchain file sets.
 #[derive(Default)]
 pub(super) struct Toolchain {
-    /// With whether each is a normal variable, and so hides the user's `-D`.
+    /// The flag says whether the variable overrides the user's `-D`.
     pub variables: IndexMap<String, (Known<Setting>, bool)>,
     fault: Option<String>,
     unfollowed: Vec<String>,
 }
 
 impl Build<'_> {
-    fn platform_variable(&self, name: &str, stage: Stage) -> Known<Option<Option<String>>> {
+    fn platform_variable(&self, name: &str, stage: Stage) -> Known<Option<Option<Value>>> {
         const FLAGS: &str = "UNIX LINUX APPLE WIN32 MSVC MINGW CYGWIN MSYS ANDROID IOS XCODE EMSCRIPTEN BSD CMAKE_CROSSCOMPILING CMAKE_SYSTEM_NAME CMAKE_SYSTEM_PROCESSOR";
         let is_of_target = FLAGS.split(' ').any(|flag| flag == name);
         let crosses =
@@ -119,44 +124,38 @@ impl Build<'_> {
         if !is_of_target && !name.starts_with("CMAKE_") && name != "SKBUILD" {
             return Ok(None);
         }
-        let (os, flag) = (self.machine.os()?, |is_set: bool| is_set.then(|| "1".to_owned()));
+        let (os, flag) = (self.machine.os()?, |is_set: bool| is_set.then(|| Value::from("1")));
         Ok(Some(match (name.replace("CMAKE_HOST_", "").trim_start_matches("CMAKE_"), os) {
             ("CROSSCOMPILING", _) => flag(crosses),
             ("MSVC" | "MINGW" | "CYGWIN" | "MSYS", Os::Windows) | ("XCODE" | "IOS", Os::Macos) => {
-                Some(UNKNOWN.into())
+                Some(Value::unknown())
             }
-            _ if crosses || is_of_target && os == Os::Other => Some(UNKNOWN.into()),
+            _ if crosses || is_of_target && os == Os::Other => Some(Value::unknown()),
             ("UNIX", _) => flag(os != Os::Windows),
             ("LINUX", _) => flag(os == Os::Linux),
             ("APPLE", _) => flag(os == Os::Macos),
             ("WIN32", _) => flag(os == Os::Windows),
-            ("SYSTEM_NAME", _) => Some(["Linux", "Windows", "Darwin", UNKNOWN][os as usize].into()),
-            ("SYSTEM_PROCESSOR", _) => Some(
-                match (self.machine.cpu()?.arch, os) {
-                    (Arch::X86_64, Os::Windows) => "AMD64",
-                    (Arch::Aarch64, Os::Windows) => "ARM64",
-                    // It is x86_64 for a CMake under Rosetta.
-                    (Arch::Aarch64, Os::Macos)
-                        if stage == Stage::Project && self.strays_into_rosetta()?.is_true() =>
-                    {
-                        "x86_64"
-                    }
-                    (Arch::Aarch64, Os::Macos) => "arm64",
-                    (arch @ (Arch::X86_64 | Arch::Aarch64), _) => arch.name(),
-                    _ => UNKNOWN,
+            ("SYSTEM_NAME", _) => Some(Value::or_unknown(["Linux", "Windows", "Darwin"].get(os as usize))),
+            ("SYSTEM_PROCESSOR", _) => Some(match (self.machine.cpu()?.arch, os) {
+                (Arch::X86_64, Os::Windows) => "AMD64".into(),
+                (Arch::Aarch64, Os::Windows) => "ARM64".into(),
+                // It is x86_64 for a CMake under Rosetta.
+                (Arch::Aarch64, Os::Macos)
+                    if stage == Stage::Project && self.strays_into_rosetta()?.is_true() =>
+                {
+                    "x86_64".into()
                 }
-                .into(),
-            ),
+                (Arch::Aarch64, Os::Macos) => "arm64".into(),
+                (arch @ (Arch::X86_64 | Arch::Aarch64), _) => arch.name().into(),
+                _ => Value::unknown(),
+            }),
             ("VERSION", _) => {
-                Some(self.version_of(Tool::Cmake)?.map_or(UNKNOWN.into(), |version| version.to_string()))
+                Some(Value::or_unknown(self.version_of(Tool::Cmake)?.map(|version| version.to_string())))
             }
-            ("BUILD_TYPE", _) if !self.driver.python => self.environment(name)?.map(|setting| setting.value),
-            ("BINARY_DIR", _) => Some(
-                self.request
-                    .build_folder
-                    .as_ref()
-                    .map_or(UNKNOWN.into(), |folder| self.absolute(folder).into()),
-            ),
+            ("BUILD_TYPE", _) if !self.driver.python => self.environment(name)?.map(|set| set.value.into()),
+            ("BINARY_DIR", _) => Some(Value::or_unknown(
+                self.request.build_folder.as_ref().map(|folder| self.absolute(folder)),
+            )),
             ("SKBUILD", _) => flag(!self.driver.arguments.is_empty()),
             _ if is_of_target => None,
             _ => return Ok(None),
@@ -167,7 +166,7 @@ impl Build<'_> {
         tidy(&self.request.folder.join(path))
     }
 
-    /// A path for people: from the current folder, if it is under that.
+    /// A path as it is printed: relative to the current folder, if it is under that.
     pub fn shown(&self, path: &Utf8Path) -> Utf8PathBuf {
         path.strip_prefix(&self.request.started_in).unwrap_or(path).into()
     }
@@ -182,41 +181,37 @@ impl Build<'_> {
         folder.map_or(self.source(), |folder| self.source().join(folder))
     }
 
-    pub(super) fn origin_at(&self, place: &Place) -> Origin {
-        Origin::File { path: self.shown(&place.file), line: place.line, preset: None }
+    pub(super) fn origin_at(&self, location: &SourceLocation) -> Origin {
+        Origin::File { path: self.shown(&location.file), line: location.line, preset: None }
     }
 
     fn setting_of(&self, assignment: &Assignment) -> Known<Setting> {
-        let origin = self.origin_at(&assignment.place);
+        let origin = self.origin_at(&assignment.location);
         let value = assignment.value.clone().unwrap_or_default();
-        let value = known(&value)
+        let value = value
+            .known()
             .ok_or_else(|| Unknown(format!("only CMake can tell the {} of {origin}", assignment.name)))?;
         Ok(Setting { value: value.into(), origin })
     }
 
-    /// The outline of a file of settings, and what in it could not be followed.
+    /// The outline of an initial-cache or toolchain file, and what in it could not be followed.
     fn read_settings(&self, file: &Utf8Path) -> Result<(Outline, Vec<String>), String> {
         match self.checkout.script(file).as_deref() {
             None => return Err(format!("cannot read {file}")),
-            Some(Err((line, fault))) => return Err(format!("{file}:{line}: {fault}")),
+            Some(Err(error)) => return Err(format!("{file}:{}: {}", error.line, error.message)),
             Some(Ok(_)) => {}
         }
-        let outline = Reader::read(&Around(self, Stage::Settings), file, &self.cmake_source());
-        let opaque =
-            outline.opaque.iter().map(|event| format!("{} at {}", event.what, self.origin_at(&event.place)));
-        let matters =
-            |assignment: &&Assignment| assignment.is_cached || assignment.name.starts_with("CMAKE_");
-        let doubtful = outline
-            .assignments
-            .iter()
-            .filter(matters)
-            .filter(|assignment| self.setting_of(assignment).is_err());
-        let unfollowed =
-            opaque
-                .chain(doubtful.map(|assignment| {
-                    format!("{} at {}", assignment.name, self.origin_at(&assignment.place))
-                }))
-                .collect();
+        let context = ReaderContext { build: self, stage: Stage::Settings };
+        let outline = reader::read(&context, file, &self.cmake_source());
+        let commands = outline.unfollowed.iter().map(|event| (&event.what, &event.location));
+        let relevant =
+            outline.assignments.iter().filter(|set| set.is_cached || set.name.starts_with("CMAKE_"));
+        let unknown =
+            relevant.filter(|set| self.setting_of(set).is_err()).map(|set| (&set.name, &set.location));
+        let unfollowed = commands
+            .chain(unknown)
+            .map(|(what, location)| format!("{what} at {}", self.origin_at(location)))
+            .collect();
         Ok((outline, unfollowed))
     }
 
@@ -277,7 +272,7 @@ impl Build<'_> {
                 variables.extend(names.map(|name| (name.into(), (Err(unknown.clone()), false))));
             }
             let assignments = outline.assignments.iter().filter(|assignment| assignment.value.is_some());
-            // A forced cache entry is the only kind that is recorded over the user's.
+            // All of these override the user's value: the reader records a cache entry over that only if it is forced.
             variables.extend(
                 assignments.map(|assignment| (assignment.name.clone(), (self.setting_of(assignment), true))),
             );

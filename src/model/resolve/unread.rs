@@ -41,8 +41,8 @@ impl Build<'_> {
             let distance =
                 |other: &&&String| strsim::damerau_levenshtein(&name.to_uppercase(), &other.to_uppercase());
             let nearest = declared.iter().min_by_key(distance);
-            let is_slip = nearest.is_some_and(|nearest| match name.starts_with("CMAKE_") {
-                // CMake's own names differ by a language's letter or two.
+            let is_typo = nearest.is_some_and(|nearest| match name.starts_with("CMAKE_") {
+                // Real names of CMake's differ by only a letter or two, as CMAKE_C_FLAGS and CMAKE_CXX_FLAGS do.
                 true => {
                     distance(&nearest) == 0
                         || distance(&nearest) == 1
@@ -50,21 +50,25 @@ impl Build<'_> {
                 }
                 false => distance(&nearest) <= 1 + usize::from(name.len() > 11),
             });
-            let of_cmake = self.profile.content.read_by_cmake.iter().any(|pattern| {
+            let is_read_by_cmake = self.profile.content.read_by_cmake.iter().any(|pattern| {
                 crate::base::pattern::matches(name, &format!("^(?:{})$", pattern.0))
                     .is_ok_and(|found| !found.is_empty())
             });
             let is_unread = match outline.files.is_empty() {
-                _ if of_cmake && !is_slip => false,
+                _ if is_read_by_cmake && !is_typo => false,
                 // A profile lists only some options, and a driver's own variables are in no CMake file.
                 true => {
-                    is_slip && self.profile.content.project.is_some() && !self.is_near_name(name, nearest)
+                    is_typo
+                        && self.profile.content.project.is_some()
+                        && !self.may_be_distinct_option(name, nearest)
                 }
                 false if self.mentions(false)?.has(name) || self.mentions(true)?.has(name) => false,
-                // A computed name such as GGML_${backend} fits every slip too.
-                false if self.mentions(true)?.may_read(name) => is_slip && !self.is_near_name(name, nearest),
+                // A computed name such as GGML_${backend} fits every typo too.
+                false if self.mentions(true)?.may_read(name) => {
+                    is_typo && !self.may_be_distinct_option(name, nearest)
+                }
                 false => {
-                    is_slip
+                    is_typo
                         || !self.mentions(true)?.has_downloads(&outline)
                             && !matches!(setting.origin, Origin::Environment { .. })
                             && self.driver.flags.is_empty()
@@ -72,8 +76,9 @@ impl Build<'_> {
             };
             if is_unread {
                 let likely = nearest.filter(|nearest| {
-                    is_slip
-                        || distance(nearest) * 3 <= name.len() && of_cmake == nearest.starts_with("CMAKE_")
+                    is_typo
+                        || distance(nearest) * 3 <= name.len()
+                            && is_read_by_cmake == nearest.starts_with("CMAKE_")
                 });
                 let text = likely.map(|meant| format!("did you mean {meant}?"));
                 reading.fixes.extend(text.map(|text| Fix { text, changes: Vec::new(), cost: Cost::Nothing }));
@@ -85,7 +90,7 @@ impl Build<'_> {
     }
 
     /// Real options often differ by a short last word or a digit, as USE_XPU and USE_MPS or WITH_AVX and WITH_AVX2 do.
-    fn is_near_name(&self, name: &str, nearest: Option<&&String>) -> bool {
+    fn may_be_distinct_option(&self, name: &str, nearest: Option<&&String>) -> bool {
         let is_short = |name: &str| name.rsplit('_').next().is_some_and(|word| word.len() <= 3);
         nearest.is_some_and(|nearest| {
             !nearest.eq_ignore_ascii_case(name)

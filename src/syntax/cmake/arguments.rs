@@ -3,7 +3,7 @@
 use crate::base::error::{Error, Result};
 use crate::base::setting::{Define, parse_define};
 
-/// What changes the cache, in the order in which CMake takes it.
+/// A change to the cache. CMake applies them in the order given.
 #[derive(Clone, Debug)]
 pub enum Step {
     Define(Define),
@@ -40,20 +40,9 @@ const VARIABLES: [(&str, &str); 5] = [
 ];
 const WITH_VALUE: &str = "-D -U -C -S -H -B -G -A -T --toolchain --install-prefix --preset --log-level --loglevel --graphviz \
     --trace-source --trace-redirect --trace-format --profiling-output --profiling-format --debug-find-pkg --debug-find-var";
-/// Options that start so change only what CMake prints.
-const COSMETIC: [&str; 11] = [
-    "-W",
-    "-L",
-    "--trace",
-    "--debug",
-    "--log",
-    "--warn",
-    "--no-warn",
-    "--check-system-vars",
-    "--compile-no-warning",
-    "--link-no-warning",
-    "-N",
-];
+/// Options with these prefixes change only what CMake prints.
+const COSMETIC: &str = "-W -L -N --trace --debug --log --warn --no-warn --check-system-vars \
+    --compile-no-warning --link-no-warning";
 
 pub fn parse(words: &[String]) -> Result<Arguments> {
     let mut arguments = Arguments::default();
@@ -69,7 +58,7 @@ pub fn parse(words: &[String]) -> Result<Arguments> {
         if !WITH_VALUE.split(' ').any(|name| name == option) {
             match word.as_str() {
                 "--fresh" => arguments.fresh = true,
-                _ if COSMETIC.iter().any(|start| word.starts_with(start)) || word.trim().is_empty() => {}
+                _ if COSMETIC.split(' ').any(|start| word.starts_with(start)) || word.trim().is_empty() => {}
                 _ if word.starts_with('-') => {
                     let advice = "buildprobe reads the command that configures; options such as -j go with `cmake --build`";
                     return Err(Error::new(format!("`cmake {word}` does not configure a build")).help(advice));

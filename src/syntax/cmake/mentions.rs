@@ -3,43 +3,48 @@
 use std::collections::BTreeSet;
 
 use camino::{Utf8Path, Utf8PathBuf};
+use indexmap::IndexSet;
+use itertools::{Itertools, chain};
 
-use super::UNKNOWN;
+use super::context::EvaluationContext;
 use super::outline::Outline;
-use super::reader::Surroundings;
-use super::syntax::walk;
+use super::parser::walk;
+use super::value::Value;
 use crate::base::paths::tidy;
 
 const MAX_FILES: usize = 20_000;
-/// A computed name with less text of its own would fit anything.
-const LEAST_FIXED_TEXT: usize = 4;
+/// A partly known name with less known text than this would match almost anything.
+const MIN_KNOWN_BYTES: usize = 4;
 
+#[derive(Default)]
 pub struct Mentions {
     words: BTreeSet<String>,
-    patterns: Vec<String>,
+    /// Partly known names, such as `GGML_${backend}`.
+    patterns: Vec<Value>,
     /// Lower-case names of the packages that any file looks for.
     packages: BTreeSet<String>,
 }
 
 impl Mentions {
-    /// In the files that the outline reaches, those that they name in turn, and `others`.
-    pub fn of(outline: &Outline, others: Vec<Utf8PathBuf>, around: &dyn Surroundings) -> Self {
-        let (patterns, words): (Vec<String>, Vec<String>) =
-            outline.computed_names.iter().cloned().partition(|name| name.contains(UNKNOWN));
-        let patterns =
-            patterns.into_iter().filter(|name| name.replace(UNKNOWN, "").len() >= LEAST_FIXED_TEXT).collect();
-        let mut mentions = Self { words: words.into_iter().collect(), patterns, packages: BTreeSet::new() };
-        let mut files: indexmap::IndexSet<Utf8PathBuf> =
-            outline.files.iter().chain(&outline.side_files).cloned().chain(others).collect();
-        outline
-            .templates
-            .iter()
-            .filter_map(|file| around.text(file))
-            .for_each(|text| mentions.add_words(&text));
-        let mut index = 0;
-        while let Some(file) = files.get_index(index).filter(|_| index < MAX_FILES).cloned() {
-            files.extend(mentions.gather(&file, around));
-            index += 1;
+    /// Scans the files that the outline lists, `others`, and the files that those load.
+    pub fn of(outline: &Outline, others: Vec<Utf8PathBuf>, context: &dyn EvaluationContext) -> Self {
+        let mut mentions = Self::default();
+        for name in &outline.computed_names {
+            match name.known() {
+                Some(word) => _ = mentions.words.insert(word.into()),
+                None if name.pieces().join("").len() >= MIN_KNOWN_BYTES => {
+                    mentions.patterns.push(name.clone())
+                }
+                None => {}
+            }
+        }
+        let templates = outline.templates.iter().filter_map(|file| context.text(file));
+        templates.for_each(|text| mentions.add_words(&text));
+        let mut files: IndexSet<_> =
+            chain!(&outline.files, &outline.skipped_files, &others).cloned().collect();
+        for index in 0..MAX_FILES {
+            let Some(file) = files.get_index(index) else { break };
+            files.extend(mentions.scan(file, context));
         }
         mentions
     }
@@ -52,10 +57,10 @@ impl Mentions {
         }
     }
 
-    /// Returns the files that this one names.
-    fn gather(&mut self, file: &Utf8Path, around: &dyn Surroundings) -> Vec<Utf8PathBuf> {
+    /// Returns the files that this one loads.
+    fn scan(&mut self, file: &Utf8Path, context: &dyn EvaluationContext) -> Vec<Utf8PathBuf> {
         let mut named = Vec::new();
-        let script = around.script(file);
+        let script = context.script(file);
         let Some(Ok(nodes)) = script.as_deref() else { return named };
         walk(nodes, &mut |command| {
             let texts = command.arguments.iter().map(|argument| argument.text.as_str());
@@ -64,29 +69,31 @@ impl Mentions {
                 .iter()
                 .fold(first, |path, start| path.trim_start_matches(start));
             match command.name.as_str() {
-                // Help for a misspelt name does not read it.
+                // A message may name an option only to say that it is misspelt or gone.
                 "message" if !texts.clone().any(|text| text.contains('$')) => return,
                 "add_subdirectory" => named.push(tidy(&file.with_file_name(path).join("CMakeLists.txt"))),
                 "include" => named.push(tidy(&file.with_file_name(path))),
                 "find_package" => drop(self.packages.insert(first.to_ascii_lowercase())),
-                // How names of options are put together, also in a macro whose calls were not followed.
+                // Projects build the names of options this way, often in a macro whose calls were not followed.
                 "string" if first == "TOUPPER" => {
                     let starts = texts.clone().filter_map(|text| Some(text.split_once("${")?.0));
-                    let starts = starts.filter(|start| start.len() >= LEAST_FIXED_TEXT);
-                    self.patterns.extend(starts.map(|start| start.to_uppercase() + UNKNOWN));
+                    let starts = starts.filter(|start| start.len() >= MIN_KNOWN_BYTES);
+                    self.patterns.extend(
+                        starts.map(|start| Value::from(start.to_uppercase()).concat(Value::unknown())),
+                    );
                 }
                 _ => {}
             }
             texts.for_each(|text| self.add_words(text));
         });
-        named.retain(|file| around.exists(file) == Some(true));
+        named.retain(|file| context.exists(file) == Some(true));
         named
     }
 
-    /// The name fits one that is computed, or starts with that of a package.
+    /// Whether the name matches a partly known one, or starts with the name of a package.
     pub fn may_read(&self, name: &str) -> bool {
-        let fits = |pattern: &String| {
-            let glob = itertools::join(pattern.split(UNKNOWN).map(glob::Pattern::escape), "*");
+        let fits = |pattern: &Value| {
+            let glob = pattern.pieces().map(glob::Pattern::escape).join("*");
             glob::Pattern::new(&glob.replace("**", "*")).is_ok_and(|glob| glob.matches(name))
         };
         let lower = name.to_ascii_lowercase();
@@ -101,7 +108,7 @@ impl Mentions {
         self.words.contains(word)
     }
 
-    /// The project downloads others, whose options cannot be seen.
+    /// Whether the project may download other projects, whose options cannot be seen.
     pub fn has_downloads(&self, outline: &Outline) -> bool {
         outline.downloads
             || outline.is_partial && ["FetchContent", "CPM"].iter().any(|word| self.words.contains(*word))

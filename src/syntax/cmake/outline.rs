@@ -1,83 +1,107 @@
-//! What reading a project's CMake files tells.
+//! The result of reading a project's CMake files.
 
-use std::collections::BTreeSet;
+use std::collections::HashSet;
 use std::rc::Rc;
 
 use camino::{Utf8Path, Utf8PathBuf};
 use indexmap::{IndexMap, IndexSet};
+use itertools::Itertools;
 
+use super::value::Value;
 use crate::base::version::Version;
 
 #[derive(Clone, Debug, PartialEq)]
-pub struct Place {
+pub struct SourceLocation {
     pub file: Rc<Utf8Path>,
     pub line: usize,
 }
 
-/// Something that a file does.
+/// Something that a file does, with where and why.
 #[derive(Clone, Debug)]
 pub struct Event<T> {
     pub what: T,
-    pub place: Place,
-    /// Every condition on the way there was decided, and none by a guess.
+    pub location: SourceLocation,
+    /// Every condition on the way there was decided, without assuming that a variable is unset.
     pub is_certain: bool,
     /// The variables that those conditions read.
     pub causes: Vec<String>,
 }
 
+/// A command with its arguments expanded.
+#[derive(Clone, Debug)]
+pub struct Call {
+    pub name: String,
+    pub arguments: Vec<Value>,
+}
+
+impl Call {
+    /// Whether a regular expression matches the name and the arguments, joined by spaces.
+    pub fn matches(&self, pattern: &str) -> bool {
+        // A gap is ASCII's substitute character here, because `...` would match a pattern for a version.
+        let arguments = Value::join(&self.arguments, " ").pieces().join("\x1a");
+        crate::base::pattern::matches(&format!("{} {arguments}", self.name), pattern)
+            .is_ok_and(|found| !found.is_empty())
+    }
+}
+
 #[derive(Clone, Debug)]
 pub struct Declaration {
     pub is_switch: bool,
-    /// Its value just after, if that is known.
+    /// The value just after the declaration, if that is known.
     pub value: Option<String>,
 }
 
 #[derive(Clone, Debug)]
 pub struct Assignment {
     pub name: String,
-    /// It may hold `UNKNOWN`. `None` unsets.
-    pub value: Option<String>,
+    /// `None` unsets the variable.
+    pub value: Option<Value>,
     pub kind: Option<String>,
     pub is_cached: bool,
-    pub place: Place,
+    pub location: SourceLocation,
 }
 
 #[derive(Debug, Default)]
 pub struct Outline {
     /// The first declaration of each option and cache variable.
     pub declared: IndexMap<String, Event<Declaration>>,
-    /// Options that the user switched on, and the project off.
+    /// Options that the user switched on and the project switches off.
     pub forced_off: IndexMap<String, Event<()>>,
-    pub minimums: Vec<Event<Version>>,
-    /// Demands for behaviour that CMake 4 removed.
-    pub removed: Vec<Event<String>>,
-    pub refusals: Vec<Event<String>>,
-    /// Files that it loads and the source lacks, from the top of that.
-    pub absent: Vec<Event<Utf8PathBuf>>,
-    /// What a search must find, and will not.
-    pub lacking: Vec<Event<String>>,
-    /// The commands that enable languages, find packages or link, as words with spaces between.
-    pub calls: Vec<Event<String>>,
-    /// The cache, and then the top folder's variables, as they end up.
+    pub minimum_versions: Vec<Event<Version>>,
+    /// Requests for old behaviour that CMake 4 removed.
+    pub removed_features: Vec<Event<String>>,
+    pub fatal_errors: Vec<Event<Value>>,
+    /// Files that the project loads and that do not exist, relative to the source folder.
+    pub missing_files: Vec<Event<Utf8PathBuf>>,
+    /// What a required search will not find.
+    pub missing_dependencies: Vec<Event<String>>,
+    /// The calls that find packages, link, ask for compile features, or load a file that was not found.
+    /// Each enabled language is one `enable_language` call, also where `project` enables it.
+    pub calls: Vec<Event<Call>>,
+    /// The final values of the cache, and then those of the top folder's variables.
     pub assignments: Vec<Assignment>,
     /// Commands whose effect is not known.
-    pub opaque: Vec<Event<String>>,
+    pub unfollowed: Vec<Event<String>>,
 
     pub files: IndexSet<Utf8PathBuf>,
-    /// Files that only a branch which was not taken, or `find_package`, leads to.
-    pub side_files: IndexSet<Utf8PathBuf>,
+    /// Files that were not read: those of branches not taken, and the project's own Find modules.
+    pub skipped_files: IndexSet<Utf8PathBuf>,
     /// The inputs of `configure_file`.
     pub templates: IndexSet<Utf8PathBuf>,
-    /// Names that were put together and then read; they may hold `UNKNOWN`.
-    pub computed_names: BTreeSet<String>,
+    /// Names of variables after expansion, which the files may never spell out.
+    pub computed_names: HashSet<Value>,
     /// Some file could not be named or read.
     pub is_partial: bool,
-    /// It may download other projects.
+    /// The project may download other projects.
     pub downloads: bool,
 }
 
 impl Outline {
     pub fn value(&self, name: &str) -> Option<&Assignment> {
         self.assignments.iter().rfind(|assignment| assignment.name == name)
+    }
+
+    pub fn calls_to(&self, name: &str) -> impl Iterator<Item = &Event<Call>> {
+        self.calls.iter().filter(move |event| event.what.name == name)
     }
 }

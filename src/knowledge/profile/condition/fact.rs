@@ -5,7 +5,7 @@ use crate::knowledge::catalog::isa::Set;
 use crate::knowledge::catalog::sdks::Sdk;
 use crate::knowledge::profile::Estimate;
 use crate::model::checkout::SubmoduleState;
-use crate::syntax::cmake::required::Kind;
+use crate::syntax::cmake::find_query::FindKind;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Type {
@@ -39,7 +39,7 @@ pub enum Fact {
     BuildHas(String),
     BuildHasProgram(String),
     BuildProgram(String),
-    BuildLacks(Kind, String),
+    BuildLacks(FindKind, String),
     Estimate(Estimate),
     Finds(Resolver, String),
     Unmet(Resolver),

@@ -11,7 +11,7 @@ use crate::knowledge::catalog::{isa, sdks};
 use crate::knowledge::profile::{Estimate, Pattern};
 use crate::machine::Family;
 use crate::model::checkout::SubmoduleState;
-use crate::syntax::cmake::required::Kind;
+use crate::syntax::cmake::find_query::FindKind;
 
 /// A fact's argument as it was written.
 pub enum Argument {
@@ -150,9 +150,11 @@ impl Vocabulary {
         self.function("build.has_program('NAME')", Type::Bool, |given| {
             Ok(Fact::BuildHasProgram(given[0].clone()))
         });
-        for (name, kind) in
-            [("package", Kind::Package), ("header", Kind::Header), ("pkg_config", Kind::PkgConfig)]
-        {
+        for (name, kind) in [
+            ("package", FindKind::Package),
+            ("header", FindKind::Header),
+            ("pkg_config", FindKind::PkgConfig),
+        ] {
             self.function(&format!("build.lacks_{name}('NAME')"), Type::Bool, move |given| {
                 Ok(Fact::BuildLacks(kind, given[0].clone()))
             });

@@ -1,180 +1,231 @@
 //! Branches, loops and calls.
 
-use super::*;
-use crate::syntax::cmake::required::is_fatally_tested;
+use std::collections::HashMap;
+use std::mem;
+use std::rc::Rc;
+
+use camino::Utf8Path;
+
+use super::state::Reads;
+use super::{MAX_COMMANDS, MAX_DEPTH, Reader, condition, find};
+use crate::syntax::cmake::outline::SourceLocation;
+use crate::syntax::cmake::parser::{Command, Node};
+use crate::syntax::cmake::value::Value;
+
+const MAX_ITERATIONS: usize = 256;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Jump {
+    Continue,
+    Break,
+    Return,
+}
+
+/// A jump out of a block, which may be in a branch that could not be decided.
+#[derive(Clone, Copy)]
+pub struct Exit {
+    pub jump: Jump,
+    pub is_certain: bool,
+}
+
+impl Exit {
+    fn is_return(&self) -> bool {
+        self.jump == Jump::Return
+    }
+
+    fn uncertain(self) -> Self {
+        Self { is_certain: false, ..self }
+    }
+}
+
+#[derive(Clone)]
+pub struct Definition {
+    is_macro: bool,
+    parameters: Vec<Value>,
+    body: Rc<Vec<Node>>,
+    file: Rc<Utf8Path>,
+}
 
 impl Reader<'_> {
-    pub(super) fn run(&mut self, nodes: &[Node]) -> Ending {
-        if self.depth == MAX_DEPTH || self.budget == 0 {
+    fn run(&mut self, nodes: &[Node]) -> Option<Exit> {
+        if self.depth == MAX_DEPTH || self.commands_run == MAX_COMMANDS {
             return self.give_up();
         }
         self.depth += 1;
-        let mut ending = NEXT;
+        let mut exit: Option<Exit> = None;
         for (index, node) in nodes.iter().enumerate() {
-            self.is_tested = is_fatally_tested(&nodes[index..]);
-            let (flow, is_sure) = self.step(node);
-            if flow != Flow::Next && ending == NEXT && !is_sure {
-                // The rest runs only if that did not leave.
-                self.variables.enter_doubt();
+            self.searches.is_result_checked = find::is_checked_search(&nodes[index..]);
+            let Some(next) = self.step(node) else { continue };
+            if exit.is_none() && !next.is_certain {
+                // The rest of the block runs only if that jump was not taken.
+                self.state.variables.enter_undecided_branch();
             }
-            if flow != Flow::Next {
-                ending =
-                    (if ending.0 == Flow::Return { Flow::Return } else { flow }, is_sure && ending == NEXT);
-                if is_sure {
-                    break;
-                }
+            exit =
+                exit.filter(Exit::is_return).or(Some(if exit.is_some() { next.uncertain() } else { next }));
+            if next.is_certain {
+                break;
             }
         }
-        if !ending.1 {
-            self.variables.leave_doubt();
+        if exit.is_some_and(|exit| !exit.is_certain) {
+            self.state.variables.leave_undecided_branch();
         }
         self.depth -= 1;
-        ending
+        exit
     }
 
-    pub(super) fn give_up(&mut self) -> Ending {
-        self.written.anything = true;
-        if !std::mem::replace(&mut self.outline.is_partial, true) || self.outline.opaque.is_empty() {
-            self.note_opaque("more commands, or deeper ones, than are followed".into());
+    /// Runs commands that are written in `file`, with only these macro arguments in force.
+    pub fn run_in(
+        &mut self,
+        file: Rc<Utf8Path>,
+        nodes: &[Node],
+        arguments: HashMap<Value, Value>,
+    ) -> Option<Exit> {
+        let location = mem::replace(&mut self.state.location, SourceLocation { file, line: 0 });
+        let outer = mem::replace(&mut self.state.macro_arguments, arguments);
+        let exit = self.run(nodes);
+        (self.state.location, self.state.macro_arguments) = (location, outer);
+        exit
+    }
+
+    pub fn in_new_scope(&mut self, work: impl FnOnce(&mut Self)) {
+        self.state.variables.scopes.push(Default::default());
+        work(self);
+        self.state.variables.scopes.pop();
+    }
+
+    /// Unless `work` is certain to run, what it sets is unknown afterwards.
+    fn in_branch(&mut self, is_certain: bool, work: impl FnOnce(&mut Self) -> Option<Exit>) -> Option<Exit> {
+        if is_certain {
+            return work(self);
         }
-        (Flow::Return, false)
+        self.state.variables.enter_undecided_branch();
+        let exit = work(self);
+        self.state.variables.leave_undecided_branch();
+        exit.map(Exit::uncertain)
     }
 
-    fn step(&mut self, node: &Node) -> Ending {
-        let Some(budget) = self.budget.checked_sub(1) else { return self.give_up() };
-        (self.budget, self.reading) = (budget, Grounds::default());
+    fn give_up(&mut self) -> Option<Exit> {
+        self.state.generated.may_be_any = true;
+        if !mem::replace(&mut self.state.outline.is_partial, true) || self.state.outline.unfollowed.is_empty()
+        {
+            self.state.note_unfollowed("more commands, or deeper ones, than are followed".into());
+        }
+        Some(Exit { jump: Jump::Return, is_certain: false })
+    }
+
+    fn step(&mut self, node: &Node) -> Option<Exit> {
+        if self.commands_run == MAX_COMMANDS {
+            return self.give_up();
+        }
+        self.commands_run += 1;
+        self.state.reads = Reads::default();
         let (command, body) = match node {
-            Node::If(branches) => {
-                self.enclosing.push(Grounds::default());
-                let ending = self.branch(branches);
-                self.enclosing.pop();
-                return ending;
-            }
+            Node::If(branches) => return self.run_if(branches),
             Node::Call(command) => return self.call(command),
             Node::Block(command, body) => (command, body),
         };
-        self.place.line = command.line;
-        let words = self.expand(&command.arguments).into_iter().map(|word| word.text).collect_vec();
-        match (command.name.as_str(), words.split_first()) {
-            ("foreach", Some((variable, rest))) => self.repeat(variable, rest, body),
+        self.state.location.line = command.line;
+        match (command.name.as_str(), self.state.expand(&command.arguments).split_first()) {
+            ("foreach", Some((variable, rest))) => self.run_foreach(variable, rest, body),
             (kind @ ("function" | "macro"), Some((name, parameters))) => {
-                let (is_macro, file) = (kind == "macro", self.place.file.clone());
+                let (is_macro, file) = (kind == "macro", self.state.location.file.clone());
                 let definition =
                     Definition { is_macro, parameters: parameters.into(), body: body.clone(), file };
-                self.definitions.insert(name.to_lowercase(), definition);
-                NEXT
+                self.state.definitions.insert(name.known()?.to_lowercase(), definition);
+                None
             }
-            _ => leaving_loop(self.in_doubt(|reader| reader.run(body))),
+            _ => self.in_branch(false, |reader| reader.run(body)).filter(Exit::is_return),
         }
     }
 
-    fn branch(&mut self, branches: &[(Command, Vec<Node>)]) -> Ending {
-        let (mut ending, mut is_sure) = (NEXT, true);
+    fn run_if(&mut self, branches: &[(Command, Vec<Node>)]) -> Option<Exit> {
+        let (mut exit, mut is_decided) = (None, true);
         let mut branches = branches.iter();
+        self.state.enclosing.push(Reads::default());
         for (command, body) in branches.by_ref() {
-            self.place.line = command.line;
-            self.reading = Grounds::default();
-            let words = self.expand(&command.arguments);
-            let truth = if command.name == "else" { Some(true) } else { self.evaluate(&words) };
-            if let Some(grounds) = self.enclosing.last_mut() {
-                grounds.names.append(&mut self.reading.names);
-                grounds.is_guessed |= self.reading.is_guessed;
-            }
-            is_sure &= truth.is_some();
-            let outcome = match truth {
-                Some(false) => {
-                    self.pass_over(body);
-                    continue;
-                }
-                _ if is_sure => self.run(body),
-                _ => self.in_doubt(|reader| reader.run(body)),
+            let state = &mut self.state;
+            (state.location.line, state.reads) = (command.line, Reads::default());
+            let truth = if command.name == "else" {
+                // CMake ignores these arguments, but the names in them still count as read.
+                state.expand(&command.arguments);
+                Some(true)
+            } else {
+                condition::evaluate(state, &command.arguments)
             };
-            ending = if outcome.0 == Flow::Next { ending } else { outcome };
+            if let Some(reads) = state.enclosing.last_mut() {
+                reads.names.append(&mut state.reads.names);
+                reads.is_assumed |= state.reads.is_assumed;
+            }
+            is_decided &= truth.is_some();
+            if truth == Some(false) {
+                self.note_skipped_files(body);
+                continue;
+            }
+            exit = self.in_branch(is_decided, |reader| reader.run(body)).or(exit);
             if truth.is_some() {
                 break;
             }
         }
-        branches.for_each(|(_, body)| self.pass_over(body));
-        ending
+        branches.for_each(|(_, body)| self.note_skipped_files(body));
+        self.state.enclosing.pop();
+        exit
     }
 
-    /// Notes the files of a branch that is not taken, since other options would reach them.
-    fn pass_over(&mut self, body: &[Node]) {
-        walk(body, &mut |command| {
-            if ["include", "add_subdirectory"].contains(&command.name.as_str())
-                && let Some(word) = self.expand(&command.arguments[..command.arguments.len().min(1)]).first()
-            {
-                let file = self.file_named(&command.name, &word.text);
-                self.outline.side_files.extend(file);
-            }
-        });
-    }
-
-    fn repeat(&mut self, variable: &str, words: &[String], body: &[Node]) -> Ending {
+    fn run_foreach(&mut self, variable: &Value, arguments: &[Value], body: &[Node]) -> Option<Exit> {
         let (mut values, mut are_lists) = (Vec::new(), false);
-        match words.first().map(String::as_str) {
-            Some("RANGE") => values.push(UNKNOWN.into()),
+        match arguments.first().and_then(Value::known) {
+            Some("RANGE") => values.push(Value::unknown()),
             Some("IN") => {
-                for word in &words[1..] {
-                    match word.as_str() {
-                        "LISTS" | "ITEMS" => are_lists = word == "LISTS",
-                        "ZIP_LISTS" => values.push(UNKNOWN.into()),
-                        _ if are_lists => values.extend(items(&self.get(word).unwrap_or_default())),
-                        _ => values.push(word.clone()),
+                for argument in &arguments[1..] {
+                    match argument.known() {
+                        Some("LISTS" | "ITEMS") => are_lists = argument == "LISTS",
+                        Some("ZIP_LISTS") => values.push(Value::unknown()),
+                        _ if are_lists => values.extend(self.state.get(argument).unwrap_or_default().items()),
+                        _ => values.push(argument.clone()),
                     }
                 }
             }
-            _ => values = words.into(),
+            _ => values = arguments.into(),
         }
         if values.len() > MAX_ITERATIONS {
-            values = vec![UNKNOWN.into()];
+            values = vec![Value::unknown()];
         }
-        let (mut ending, mut is_sure) = (NEXT, true);
+        let mut exit: Option<Exit> = None;
         for value in values {
-            let round = |reader: &mut Self| {
-                reader.set(variable, &value);
+            // An unknown item may be no item at all.
+            let next = self.in_branch(exit.is_none() && value.known().is_some(), |reader| {
+                reader.state.set(variable, value);
                 reader.run(body)
-            };
-            let (flow, is_taken) =
-                if is_sure && known(&value).is_some() { round(self) } else { self.in_doubt(round) };
-            if matches!(flow, Flow::Break | Flow::Return) {
-                (ending, is_sure) = (if ending.0 == Flow::Return { ending } else { (flow, is_taken) }, false);
-                if is_taken {
-                    break;
-                }
+            });
+            let Some(next) = next.filter(|next| next.jump != Jump::Continue) else { continue };
+            exit = exit.filter(Exit::is_return).or(Some(next));
+            if next.is_certain {
+                break;
             }
         }
-        leaving_loop(ending)
+        exit.filter(Exit::is_return)
     }
 
-    pub(in crate::syntax::cmake) fn is_defined(&self, command: &str) -> bool {
-        self.definitions.contains_key(&command.to_lowercase())
-    }
-
-    fn call(&mut self, command: &Command) -> Ending {
-        self.place.line = command.line;
-        let Some(definition) = self.definitions.get(&command.name).cloned() else {
-            return self.built_in_command(command);
+    fn call(&mut self, command: &Command) -> Option<Exit> {
+        self.state.location.line = command.line;
+        let Some(definition) = self.state.definitions.get(&command.name).cloned() else {
+            return self.run_built_in(command);
         };
-        let words = self.expand(&command.arguments).into_iter().map(|word| word.text).collect_vec();
-        let mut arguments: HashMap<String, String> =
-            definition.parameters.iter().cloned().zip(words.clone()).collect();
-        arguments
-            .extend(words.iter().enumerate().map(|(index, word)| (format!("ARGV{index}"), word.clone())));
-        let (all, extra) = (words.join(";"), words.iter().skip(definition.parameters.len()).join(";"));
-        let count = known(&all).map_or(UNKNOWN.into(), |_| words.len().to_string());
+        let Definition { is_macro, parameters, body, file } = definition;
+        let values = self.state.expand(&command.arguments);
+        let (all, extra) =
+            (Value::join(&values, ";"), Value::join(values.iter().skip(parameters.len()), ";"));
+        let count = Value::or_unknown(all.known().map(|_| values.len().to_string()));
+        let mut arguments: HashMap<Value, Value> = parameters.into_iter().zip(values.clone()).collect();
+        arguments.extend((0..).map(|index| format!("ARGV{index}").into()).zip(values));
         arguments.extend([("ARGC".into(), count), ("ARGN".into(), extra), ("ARGV".into(), all)]);
-        if definition.is_macro {
-            return self.run_apart(&definition.body, definition.file, arguments);
+        if is_macro {
+            return self.run_in(file, &body, arguments);
         }
-        self.in_scope(|reader| {
-            arguments.iter().for_each(|(name, value)| reader.set(name, value));
-            reader.run_apart(&definition.body, definition.file, HashMap::new());
+        self.in_new_scope(|reader| {
+            arguments.into_iter().for_each(|(name, value)| reader.state.set(name, value));
+            reader.run_in(file, &body, HashMap::new());
         });
-        NEXT
+        None
     }
-}
-
-fn leaving_loop(ending: Ending) -> Ending {
-    if ending.0 == Flow::Return { ending } else { NEXT }
 }

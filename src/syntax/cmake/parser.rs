@@ -13,7 +13,7 @@ pub enum Quoting {
     Brackets,
 }
 
-/// As written, with its escapes and references.
+/// An argument as written, before its escapes and variable references are expanded.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Argument {
     pub text: String,
@@ -28,6 +28,12 @@ pub struct Command {
     pub line: usize,
 }
 
+impl Command {
+    pub fn first_argument(&self) -> &[Argument] {
+        self.arguments.get(..1).unwrap_or_default()
+    }
+}
+
 #[derive(Debug)]
 pub enum Node {
     Call(Command),
@@ -37,17 +43,27 @@ pub enum Node {
     Block(Command, Rc<Vec<Node>>),
 }
 
-/// A line, and what is wrong there.
-pub type Fault = (usize, String);
+#[derive(Debug)]
+pub struct SyntaxError {
+    pub line: usize,
+    pub message: String,
+}
 
-pub fn parse(text: &str) -> Result<Vec<Node>, Fault> {
+/// A parsed file.
+pub type Script = Rc<Result<Vec<Node>, SyntaxError>>;
+
+fn error<T>(line: usize, message: impl Into<String>) -> Result<T, SyntaxError> {
+    Err(SyntaxError { line, message: message.into() })
+}
+
+pub fn parse(text: &str) -> Result<Vec<Node>, SyntaxError> {
     let mut commands = Lexer { rest: text, line: 1 }.commands()?.into_iter().peekable();
     let nodes = nest(&mut commands, 0)?;
-    commands.next().map_or(Ok(nodes), |stray| Err((stray.line, format!("{}() closes nothing", stray.name))))
+    commands.next().map_or(Ok(nodes), |stray| error(stray.line, format!("{}() closes nothing", stray.name)))
 }
 
 /// Reads up to the command that closes the block.
-fn nest(commands: &mut Peekable<vec::IntoIter<Command>>, depth: usize) -> Result<Vec<Node>, Fault> {
+fn nest(commands: &mut Peekable<vec::IntoIter<Command>>, depth: usize) -> Result<Vec<Node>, SyntaxError> {
     const CLOSERS: [&str; 8] =
         ["elseif", "else", "endif", "endforeach", "endwhile", "endblock", "endfunction", "endmacro"];
     let mut nodes = Vec::new();
@@ -57,12 +73,11 @@ fn nest(commands: &mut Peekable<vec::IntoIter<Command>>, depth: usize) -> Result
             continue;
         }
         if depth == MAX_DEPTH {
-            return Err((command.line, format!("blocks are nested more than {MAX_DEPTH} deep")));
+            return error(command.line, format!("blocks are nested more than {MAX_DEPTH} deep"));
         }
-        let (end, unclosed) =
-            (format!("end{}", command.name), (command.line, format!("{}() is not closed", command.name)));
+        let (name, line) = (command.name.clone(), command.line);
         let body = nest(commands, depth + 1)?;
-        nodes.push(if command.name == "if" {
+        nodes.push(if name == "if" {
             let mut branches = vec![(command, body)];
             while let Some(next) = commands.next_if(|next| next.name.starts_with("else")) {
                 branches.push((next, nest(commands, depth + 1)?));
@@ -71,7 +86,9 @@ fn nest(commands: &mut Peekable<vec::IntoIter<Command>>, depth: usize) -> Result
         } else {
             Node::Block(command, body.into())
         });
-        commands.next_if(|next| next.name == end).ok_or(unclosed)?;
+        if commands.next_if(|next| next.name.strip_prefix("end") == Some(&name)).is_none() {
+            return error(line, format!("{name}() is not closed"));
+        }
     }
     Ok(nodes)
 }
@@ -89,25 +106,21 @@ impl<'t> Lexer<'t> {
         taken
     }
 
-    fn fault<T>(&self, text: &str) -> Result<T, Fault> {
-        Err((self.line, text.into()))
-    }
-
     /// `[==[text]==]`, if that comes next.
-    fn bracketed(&mut self) -> Result<Option<&'t str>, Fault> {
+    fn bracketed(&mut self) -> Result<Option<&'t str>, SyntaxError> {
         let Some(inner) = self.rest.strip_prefix('[') else { return Ok(None) };
         let signs = inner.len() - inner.trim_start_matches('=').len();
         if !inner[signs..].starts_with('[') {
             return Ok(None);
         }
         let Some(length) = inner[signs + 1..].find(&format!("]{}]", "=".repeat(signs))) else {
-            return self.fault("a bracket is not closed");
+            return error(self.line, "a bracket is not closed");
         };
         let text = &self.take(length + 2 * (signs + 2))[signs + 2..][..length];
         Ok(Some(text.strip_prefix("\r\n").or(text.strip_prefix('\n')).unwrap_or(text)))
     }
 
-    fn skip_blanks(&mut self) -> Result<(), Fault> {
+    fn skip_blanks(&mut self) -> Result<(), SyntaxError> {
         loop {
             self.take(self.rest.len() - self.rest.trim_ascii_start().len());
             if !self.rest.starts_with('#') {
@@ -120,7 +133,7 @@ impl<'t> Lexer<'t> {
         }
     }
 
-    fn commands(mut self) -> Result<Vec<Command>, Fault> {
+    fn commands(mut self) -> Result<Vec<Command>, SyntaxError> {
         let mut commands = Vec::new();
         loop {
             self.skip_blanks()?;
@@ -133,20 +146,20 @@ impl<'t> Lexer<'t> {
             let name = self.take(length).to_ascii_lowercase();
             self.skip_blanks()?;
             if name.is_empty() || !self.rest.starts_with('(') {
-                return Err((line, "expected a command".into()));
+                return error(line, "expected a command");
             }
             self.take(1);
             commands.push(Command { name, arguments: self.arguments()?, line });
         }
     }
 
-    fn arguments(&mut self) -> Result<Vec<Argument>, Fault> {
+    fn arguments(&mut self) -> Result<Vec<Argument>, SyntaxError> {
         let (mut arguments, mut depth) = (Vec::new(), 0usize);
         loop {
             self.skip_blanks()?;
             let (text, quoting) = match (self.bracketed()?, self.rest.bytes().next()) {
                 (Some(text), _) => (text, Quoting::Brackets),
-                (_, None) => return self.fault("a `(` is not closed"),
+                (_, None) => return error(self.line, "a `(` is not closed"),
                 (_, Some(b')')) if depth == 0 => {
                     self.take(1);
                     return Ok(arguments);
@@ -157,7 +170,7 @@ impl<'t> Lexer<'t> {
                 }
                 (_, Some(b'"')) => {
                     let Some(length) = quoted_length(self.rest.as_bytes()) else {
-                        return self.fault("a quote is not closed");
+                        return error(self.line, "a quote is not closed");
                     };
                     (&self.take(length)[1..length - 1], Quoting::Quotes)
                 }
@@ -168,7 +181,7 @@ impl<'t> Lexer<'t> {
     }
 }
 
-/// With both quotes.
+/// The length of the quoted argument that `bytes` start with, both quotes included.
 fn quoted_length(bytes: &[u8]) -> Option<usize> {
     let mut index = 1;
     while *bytes.get(index)? != b'"' {
@@ -177,7 +190,7 @@ fn quoted_length(bytes: &[u8]) -> Option<usize> {
     Some(index + 1)
 }
 
-/// Old files hold `-DA="b c"` and `$(MAKE)` as one argument.
+/// For the sake of old files, CMake takes `-DA="b c"` and `$(MAKE)` each as one unquoted argument.
 fn unquoted_length(text: &str) -> usize {
     let (bytes, mut index) = (text.as_bytes(), 0);
     while let Some(byte) = bytes.get(index) {
@@ -230,12 +243,12 @@ mod tests {
     }
 
     #[test]
-    fn faults_have_their_line() {
+    fn errors_have_their_line() {
         for (text, line) in
             [("\nif(A)\n", 2), ("a()\nendif()", 2), ("a(\"", 1), ("a()\n\n@b@", 3), ("a([[", 1)]
         {
-            assert_eq!(parse(text).unwrap_err().0, line, "{text}");
+            assert_eq!(parse(text).unwrap_err().line, line, "{text}");
         }
-        assert!(parse(&"if(A)\n".repeat(100_000)).unwrap_err().1.contains("nested"));
+        assert!(parse(&"if(A)\n".repeat(100_000)).unwrap_err().message.contains("nested"));
     }
 }

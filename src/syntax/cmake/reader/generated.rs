@@ -1,0 +1,82 @@
+//! The files that configure may create, which cannot be called missing just because they are not there yet.
+
+use std::collections::HashSet;
+
+use camino::{Utf8Path, Utf8PathBuf};
+
+use super::state::State;
+use crate::base::paths::tidy;
+use crate::syntax::cmake::value::Value;
+
+/// The subcommands of `file()` with these prefixes create no file.
+const NON_WRITING: [&str; 8] =
+    ["READ", "STRINGS", "GLOB", "RELATIVE_PATH", "REAL_PATH", "TO_", "MAKE_DIRECTORY", "REMOVE"];
+/// A process with one of these arguments only asks git or a compiler for information.
+const QUERIES: &str = "rev-parse rev-list describe log show diff diff-index status symbolic-ref \
+    --version -dumpmachine -dumpversion -dumpfullversion -Wl,-v -mcpu=native -march=native";
+
+fn is_query(argument: &Value) -> bool {
+    // The argument may be a whole pipeline, for `sh -c`.
+    QUERIES.split(' ').any(|query| argument == query)
+        || argument.pieces().any(|text| text.contains(" --version |"))
+}
+
+/// The last component of a path, which may be known though its folder is not.
+fn file_name(path: &Value) -> Option<&str> {
+    let end = Utf8Path::new(path.suffix());
+    end.file_name().filter(|_| path.known().is_some() || end.parent() != Some("".into()))
+}
+
+/// What the commands so far may have written.
+#[derive(Default)]
+pub struct GeneratedFiles {
+    pub may_be_any: bool,
+    names: HashSet<String>,
+}
+
+impl GeneratedFiles {
+    pub fn has_file_of(&self, package: &str) -> bool {
+        self.names.iter().any(|name| name.to_lowercase().contains(&package.to_lowercase()))
+    }
+
+    pub fn note(&mut self, command: &str, arguments: &[Value]) {
+        match (command, arguments) {
+            ("file", [verb, ..]) if NON_WRITING.iter().any(|start| verb.prefix().starts_with(start)) => {}
+            ("execute_process", _) if arguments.iter().any(is_query) => {}
+            ("configure_file" | "file", [verb, path, ..])
+                if command != "file" || verb.is_any_of(&["WRITE", "APPEND"]) =>
+            {
+                self.may_be_any |= file_name(path).is_none();
+                self.names.extend(file_name(path).map(Into::into));
+            }
+            ("file" | "execute_process", _) => self.may_be_any = true,
+            _ => {}
+        }
+    }
+}
+
+/// Whether `path` is in the folder that `variable` names.
+pub fn is_below(state: &State, variable: &str, path: &str) -> bool {
+    state
+        .peek(variable)
+        .as_ref()
+        .and_then(Value::known)
+        .is_some_and(|folder| Utf8Path::new(path).starts_with(folder))
+}
+
+/// Whether configure may have created something at or below `path` by this point.
+pub fn may_be_generated(state: &State, path: &str) -> bool {
+    is_below(state, "CMAKE_BINARY_DIR", path)
+        || state.generated.may_be_any && is_below(state, "CMAKE_SOURCE_DIR", path)
+}
+
+/// The path of `file` within the source folder, if it is certain not to be there when CMake looks.
+pub fn missing_source_file(state: &State, file: &Value) -> Option<Utf8PathBuf> {
+    let [folder, source] =
+        ["CMAKE_CURRENT_SOURCE_DIR", "CMAKE_SOURCE_DIR"].map(|name| state.peek(name).unwrap_or_default());
+    let path = tidy(folder.join_path(file).known()?.into());
+    let is_missing = !may_be_generated(state, path.as_str())
+        && path.file_name().is_none_or(|name| !state.generated.names.contains(name))
+        && state.context.exists(&path) == Some(false);
+    path.strip_prefix(source.known()?).ok().filter(|_| is_missing).map(Into::into)
+}
