@@ -1,25 +1,32 @@
-//! The cache is used, and never outlives what an answer rests on.
+//! The cache is used, and an answer is dropped when anything that it depends on changes.
 
 use std::os::unix::fs::symlink;
 use std::time::Duration;
 
 use crate::{BUILDPROBE, Desk};
 
-const CHECK: &str = "check -DWITH_AVX2=ON --run-on x86-64-v3";
+/// SSE3's header compiles in a fraction of the time of AVX's `immintrin.h`.
+const CHECK: &str = "check -DWITH_SSE3=ON --run-on x86-64-v3 --allow cmake-not-found --allow make-not-found";
 const COMPILED: (i32, bool) = (0, true);
 const CACHED: (i32, bool) = (0, false);
 const REFUSED: (i32, bool) = (1, true);
 
+/// A project in C alone, which needs less than half the trials.
 fn desk() -> Desk {
-    let desk = Desk::new();
-    // Made now, since a new name in a folder that a trial rests on is a change.
+    desk_for("C")
+}
+
+fn desk_for(languages: &str) -> Desk {
+    let desk = Desk::uncached();
+    desk.write("CMakeLists.txt", format!("project(demo {languages})\noption(WITH_SSE3 \"\")"));
+    // Created first, since a new entry in a folder that a trial searched invalidates its answer.
     let cache = desk.write("home/cache/keep", "").with_file_name("");
     desk.env("XDG_CACHE_HOME", cache).env("BUILDPROBE_TRACE", "1")
 }
 
 /// The exit code, and whether anything was compiled.
 fn check(desk: &Desk) -> (i32, bool) {
-    // What has only just changed is not trusted.
+    // An answer is not kept if a file that it depends on changed a moment before.
     std::thread::sleep(Duration::from_millis(50));
     let run = desk.run(CHECK);
     (run.code, run.err.contains("probe.c"))
@@ -45,7 +52,7 @@ fn in_path(name: &str) -> std::path::PathBuf {
 
 #[test]
 fn a_warm_run_says_the_same_unless_told_not_to_use_it() {
-    let desk = warm(desk());
+    let desk = warm(desk_for("C CXX"));
     let (cached, fresh) = (desk.run(CHECK), desk.run(&format!("{CHECK} --no-cache")));
     assert!(cached.out == fresh.out && fresh.err.contains("probe.c"));
 }
@@ -53,7 +60,7 @@ fn a_warm_run_says_the_same_unless_told_not_to_use_it() {
 #[test]
 fn a_flag_or_a_variable() {
     let desk = warm(desk());
-    let shadow = desk.write("shadow/immintrin.h", "#error no\n").with_file_name("");
+    let shadow = desk.write("shadow/pmmintrin.h", "#error no\n").with_file_name("");
     let desk = desk.env("USE_CUDA", "0");
     assert_eq!(check(&desk), CACHED);
     let desk = desk.env("CPATH", &shadow);
@@ -74,7 +81,7 @@ fn a_header_that_changes_but_keeps_its_size_and_time() {
 
 #[test]
 fn a_new_header_that_hides_one_that_was_read() {
-    for name in ["early/immintrin.h", "early/bits/wordsize.h", "absent/immintrin.h"] {
+    for name in ["early/pmmintrin.h", "early/bits/wordsize.h", "absent/pmmintrin.h"] {
         let desk = desk();
         desk.write("early/bits/keep", "");
         let folders = format!("{}:{}", desk.path("early").display(), desk.path("absent").display());

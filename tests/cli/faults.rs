@@ -9,15 +9,20 @@ use std::time::{Duration, Instant};
 
 use crate::{BUILDPROBE, Desk, Run};
 
-/// With its own `bin` and `tmp`, and little patience.
+/// With its own `bin` and `tmp`, and a short time limit.
 fn desk() -> Desk {
-    let desk = Desk::new().first_in_path("bin");
+    let desk = Desk::uncached().first_in_path("bin");
     let temporary = desk.path("tmp");
     std::fs::create_dir(&temporary).unwrap();
     desk.env("TMPDIR", temporary).env("BUILDPROBE_TIMEOUT", "3")
 }
 
-/// It notes its own process and a child's, and leaves a temporary file.
+/// A tool that hangs uses up the whole time limit, so it gets the shortest.
+fn desk_for(body: &str) -> Desk {
+    if body.ends_with("sleep 600") { desk().env("BUILDPROBE_TIMEOUT", "1") } else { desk() }
+}
+
+/// A script that starts a background child, and appends both process ids to `pids`.
 fn tool(desk: &Desk, name: &str, body: &str) {
     let pids = desk.path("pids").display().to_string();
     desk.script(
@@ -47,15 +52,15 @@ fn wait_until(is_so: impl Fn() -> bool) {
 #[test]
 fn a_compiler_that_misbehaves() {
     for (body, said) in [
-        ("mktemp >/dev/null; sleep 600", "did not finish in 3 s"),
-        ("exec >&- 2>&-; sleep 600", "did not finish in 3 s"),
+        ("mktemp >/dev/null; sleep 600", "did not finish in 1 s"),
+        ("exec >&- 2>&-; sleep 600", "did not finish in 1 s"),
         ("yes", "printed more than 4 MB"),
         ("kill -SEGV $$", "SIGSEGV"),
         ("read answer || exit 1", "compiler-broken"),
         ("printf 'Fehler: \\033[2J\\374bel\\n'; exit 1", r"Fehler: \u{1b}[2J"),
         ("echo 'error: No space left on device'; exit 1", "the disk is full"),
     ] {
-        let desk = desk();
+        let desk = desk_for(body);
         tool(&desk, "cc", body);
         let run = desk.run("check --strict --color never");
         run.is(1, &[said]);
@@ -83,7 +88,7 @@ fn an_nvidia_smi_that_misbehaves_is_not_taken_for_no_gpu() {
         "read answer; true",
         "echo not a valid field; exit 2",
     ] {
-        let desk = desk().env("CC", "none").env("CXX", "none");
+        let desk = desk_for(body).env("CC", "none").env("CXX", "none");
         tool(&desk, "nvidia-smi", body);
         desk.run("scan").is(0, &["unknown: nvidia-smi gave no answer"]);
         assert_nothing_is_left(&desk);
@@ -223,7 +228,7 @@ fn a_folder_that_may_not_be_read_is_absent_as_it_is_for_the_build() {
 
 #[test]
 fn a_folder_that_never_answers_is_unchecked() {
-    let desk = desk();
+    let desk = desk().env("BUILDPROBE_TIMEOUT", "1");
     let source = "#define _GNU_SOURCE\n#include <string.h>\n#include <sys/syscall.h>\n#include <unistd.h>\n\
         int statx(int folder, const char *path, int flags, unsigned mask, void *result) {\n\
           while (path && strstr(path, \"/stalled\")) pause();\n\
@@ -239,7 +244,7 @@ fn a_folder_that_never_answers_is_unchecked() {
     let (library, stalled) = (desk.path("stall.so"), desk.path("stalled/cuda"));
     let run =
         desk.env("LD_PRELOAD", library).env("CUDAToolkit_ROOT", stalled).run("check -DWITH_CUDA=ON --strict");
-    run.is(1, &["unchecked: ", "cuda-not-found", "stalled did not answer in 3 s", "0 errors"]);
+    run.is(1, &["unchecked: ", "cuda-not-found", "stalled did not answer in 1 s", "0 errors"]);
 }
 
 #[test]

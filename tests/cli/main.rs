@@ -39,7 +39,13 @@ struct Run {
 }
 
 impl Desk {
+    /// Shares one cache with the other tests, which would otherwise repeat the same trial compiles.
     fn new() -> Self {
+        Self::uncached().env("XDG_CACHE_HOME", env!("CARGO_TARGET_TMPDIR"))
+    }
+
+    /// For tests of the trial compiles themselves. With no `HOME`, buildprobe has nowhere to keep a cache.
+    fn uncached() -> Self {
         Self { folder: tempfile::tempdir().unwrap(), variables: Vec::new() }
     }
 

@@ -74,11 +74,12 @@ fn a_severity_can_be_lowered_and_an_idle_waiver_is_noted() {
 
 #[test]
 fn a_snapshot_keeps_no_secret_and_names_the_machine_that_cannot_run() {
-    let desk = Desk::new().env("USE_API_TOKEN", "hush-1").env("UNRELATED", "hush-2");
-    let mut snapshot = desk.run("scan --profile pytorch --project-version 2.6 --format json").json();
+    let with_secrets = Desk::new().env("USE_API_TOKEN", "hush-1").env("UNRELATED", "hush-2");
+    let mut snapshot = with_secrets.run("scan --profile pytorch --project-version 2.6 --format json").json();
     assert_fits("snapshot", &snapshot);
     assert!(!snapshot.to_string().contains("hush"));
 
+    let desk = Desk::new();
     for (name, features) in [("old", json!(["sse2"])), ("new", json!(["sse2", "sse4.2", "avx", "avx2"]))] {
         let answers = snapshot["answers"].as_array_mut().unwrap();
         let cpu = answers.iter_mut().find(|answer| answer["answer"]["features"].is_array()).unwrap();
@@ -88,8 +89,9 @@ fn a_snapshot_keeps_no_secret_and_names_the_machine_that_cannot_run() {
     let check = desk.run("check -q -DUSE_AVX2=ON --run-on new.json --run-on old.json");
     check.is(1, &["old.json"]);
     assert!(!check.out.contains("new.json"), "{}", check.out);
-    let both = desk.run(
-        "recommend --profile llama.cpp --allow cmake-not-found --run-on new.json --run-on old.json --format args",
-    );
+    // Each extension that is left on costs two trial compiles.
+    let request =
+        "--profile llama.cpp -DGGML_F16C=OFF -DGGML_FMA=OFF -DGGML_BMI2=OFF --allow cmake-not-found";
+    let both = desk.run(&format!("recommend {request} --run-on new.json --run-on old.json --format args"));
     both.is(0, &["-DGGML_NATIVE=OFF", "-DGGML_AVX2=OFF"]);
 }
