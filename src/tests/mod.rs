@@ -3,5 +3,6 @@
 mod generated;
 mod pinned;
 mod properties;
+mod question_keys;
 mod scenarios;
 mod world;

@@ -10,6 +10,7 @@ use itertools::Itertools;
 use rayon::prelude::*;
 use serde::Deserialize;
 
+use super::question_keys;
 use super::world::{File, SOURCE, World};
 use crate::base::finding::{Change, Severity};
 use crate::check::finding::Verdict;
@@ -263,10 +264,16 @@ fn each_case_is_as_described_and_every_rule_fires() {
         }
         let complaints = results.into_iter().filter_map(Result::err);
         let complaints = complaints.map(|complaint| format!("== {}\n{complaint}\n", case.name)).join("");
-        (complaints, fired_rules(case, &run.repairer.judge(&[]).build))
+        let build = &run.repairer.judge(&[]).build;
+        (complaints, (fired_rules(case, build), question_keys::asked_of(build.machine)))
     };
-    let (complaints, fired): (String, Vec<_>) = cases().par_iter().enumerate().map(run).unzip();
+    let (complaints, (fired, asked)): (String, (Vec<_>, Vec<_>)) =
+        cases().par_iter().enumerate().map(run).unzip();
     assert!(complaints.is_empty(), "\n{complaints}");
+
+    if !is_emulated {
+        question_keys::assert_as_listed(&asked.into_iter().flatten().collect());
+    }
 
     let fired = BTreeSet::from_iter(fired.concat());
     let rules = built_in_layers().flat_map(|layer| &layer.content.rules).map(identity);
