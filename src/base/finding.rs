@@ -35,6 +35,13 @@ pub struct Fix {
     pub cost: Cost,
 }
 
+impl Fix {
+    /// Whether it changes the same setting.
+    pub fn overrides(&self, other: &Change) -> bool {
+        self.changes.iter().any(|change| change.name() == other.name())
+    }
+}
+
 /// What a fix gives up, least first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Cost {

@@ -8,6 +8,7 @@ pub mod paths;
 pub mod pattern;
 pub mod platform;
 pub mod setting;
+pub mod shell;
 pub mod text;
 pub mod version;
 pub mod which;

@@ -1,6 +1,8 @@
 //! What the rules found.
 
-use crate::base::finding::{Evidence, Fix, Severity, Stage};
+use serde::Serialize;
+
+use crate::base::finding::{Change, Evidence, Severity, Stage};
 
 #[derive(Clone, Debug)]
 pub struct Finding {
@@ -12,7 +14,7 @@ pub struct Finding {
     pub stage: Stage,
     pub symptom: Option<String>,
     pub evidence: Vec<Evidence>,
-    pub fixes: Vec<Fix>,
+    pub fixes: Vec<OfferedFix>,
 }
 
 impl Finding {
@@ -21,8 +23,20 @@ impl Finding {
     }
 }
 
-/// A rule that could not be decided.
+/// A fix that was tried and works, or advice that cannot be tried.
 #[derive(Clone, Debug)]
+pub struct OfferedFix {
+    pub text: String,
+    pub changes: Vec<Change>,
+    /// The command that makes the changes, for a build script that takes no `-D`.
+    pub command: Option<String>,
+    /// All of the above, ready to paste.
+    pub lines: Vec<String>,
+}
+
+/// A rule that could not be decided.
+#[derive(Clone, Debug, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Unchecked {
     pub code: String,
     pub reason: String,

@@ -1,24 +1,29 @@
-//! What `scan` learns about a machine.
+//! The result of `scan`, as plain data.
 
+use indexmap::IndexMap;
+use itertools::Itertools;
 use rayon::prelude::*;
 
+use super::{json_types, optional_text};
 use crate::base::error::Known;
 use crate::base::language::Language;
 use crate::base::platform::{Cpu, Gpus, Os};
-use crate::knowledge::catalog::isa::Set;
-use crate::knowledge::catalog::{isa, sdks};
+use crate::knowledge::catalog::{cpus, isa, sdks};
 use crate::machine::{Identity, Machine};
-use crate::model::compiler::Failure;
-use crate::model::resolve::installs::Install;
-use crate::model::resolve::{Build, ChosenCompiler};
+use crate::model::compiler;
+use crate::model::resolve::{Build, ChosenCompiler, installs};
 
 pub struct Inventory {
     pub os: Os,
     pub cpu: Cpu,
+    /// Such as `x86-64-v3`.
+    pub cpu_level: Option<&'static str>,
     pub gpus: Gpus,
     pub compilers: Vec<TestedCompiler>,
+    /// The ISA extensions of the compilers' targets, and whether each is of the CPU's architecture.
+    pub extensions: Vec<(String, bool)>,
     pub installs: Vec<Install>,
-    /// What could not be learnt.
+    /// What could not be found out.
     pub gaps: Vec<String>,
 }
 
@@ -29,67 +34,127 @@ pub struct TestedCompiler {
     pub identity: Option<Identity>,
     /// How an empty program fails, if it does.
     pub failure: Option<Failure>,
-    pub probes: Vec<ProbeResult>,
+    /// By ISA extension.
+    pub probes: IndexMap<String, ProbeResult>,
 }
 
 pub struct ProbeResult {
-    pub set: &'static Set,
     pub failure: Known<Option<Failure>>,
-    /// If it was run: how it died, if it did.
+    /// `None` if the probe was not run; otherwise how it crashed, if it did.
     pub crash: Option<Known<Option<String>>>,
+}
+
+pub struct Failure {
+    pub culprit: Culprit,
+    /// The user's flags that cause it, if they are the culprit.
+    pub flags: Vec<String>,
+    pub message: String,
+}
+
+json_types! {
+    #[derive(Clone, Copy, PartialEq)]
+    #[serde(rename_all = "lowercase")]
+    pub enum Culprit { Compiler, Assembler, Flags }
+
+    pub struct Install {
+        pub kind: String,
+        #[serde(skip)]
+        pub title: String,
+        pub version: Option<String>,
+        pub root: String,
+        pub found_by: Vec<String>,
+        pub program: Option<String>,
+        pub header: Option<String>,
+        pub header_version: Option<String>,
+        pub library: Option<String>,
+        pub library_version: Option<String>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pub packages: Option<Vec<String>>,
+    }
 }
 
 impl Inventory {
     pub fn take(build: &Build, run_probes: bool) -> Known<Self> {
         build.warm_up();
-        let (os, cpu) = (build.machine.os()?, build.machine.cpu()?);
-        let gpus = build.machine.gpus();
-        let gaps = Vec::from_iter(gpus.clone().err().map(|unknown| unknown.0));
-        let mut inventory = Self {
-            os,
-            cpu,
-            gpus: gpus.unwrap_or_default(),
-            compilers: Vec::new(),
-            installs: Vec::new(),
-            gaps,
-        };
-        let mut chosen = Vec::new();
+        let (machine, os, cpu) = (build.machine, build.machine.os()?, build.machine.cpu()?);
+        let (mut gaps, mut chosen, mut installs) = (Vec::new(), Vec::new(), Vec::new());
+        let gpus = machine.gpus().map_err(|unknown| gaps.push(unknown.0)).unwrap_or_default();
         for language in Language::HOST {
             match build.compiler(language).as_deref() {
                 Ok(Some(compiler)) => chosen.push(compiler.clone()),
-                Ok(None) => inventory.gaps.push(format!("no {} compiler was found", language.title())),
-                Err(unknown) => inventory.gaps.push(unknown.0.clone()),
+                Ok(None) => gaps.push(format!("no {} compiler was found", language.title())),
+                Err(unknown) => gaps.push(unknown.0.clone()),
             }
         }
-        let (machine, run_probes) = (build.machine, run_probes && !build.is_cross()?);
-        inventory.compilers =
-            chosen.par_iter().map(|chosen| inventory.test(machine, chosen, run_probes)).collect();
+        let run_on = (run_probes && !build.is_cross()?).then_some((os, &cpu));
+        let compilers: Vec<_> = chosen.par_iter().map(|chosen| test(machine, chosen, run_on)).collect();
         for sdk in sdks::all() {
             match build.installs(sdk) {
-                Ok(installs) => inventory.installs.extend(installs),
-                Err(unknown) => inventory.gaps.push(format!("{}: {}", sdk.title, unknown.0)),
+                Ok(found) => installs.extend(found.into_iter().map(install)),
+                Err(unknown) => gaps.push(format!("{}: {}", sdk.title, unknown.0)),
             }
         }
-        Ok(inventory)
+        let arches = compilers.iter().filter_map(|compiler| Some(compiler.identity.as_ref()?.arch));
+        let arches = arches.pad_using(1, |_| cpu.arch).collect_vec();
+        let extensions =
+            isa::all().iter().filter(|extension| arches.iter().any(|arch| extension.is_of(*arch)));
+        let extensions =
+            extensions.map(|extension| (extension.name.clone(), extension.is_of(cpu.arch))).collect();
+        Ok(Self { os, cpu_level: cpus::level(&cpu), cpu, gpus, compilers, extensions, installs, gaps })
     }
+}
 
-    fn test(&self, machine: &Machine, chosen: &ChosenCompiler, run_probes: bool) -> TestedCompiler {
-        let compiler = &chosen.compiler;
-        let identity = compiler.identity(machine).ok();
-        let target = identity.as_ref().filter(|_| chosen.is_usable());
-        // One language is enough to show what the CPU does.
-        let runs_here = run_probes
-            && compiler.language == Language::C
-            && target.is_some_and(|target| (target.os, target.arch) == (self.os, self.cpu.arch));
-        let result = |(set, failure): (&&'static Set, Known<Option<Failure>>)| {
-            let should_run =
-                runs_here && matches!(failure, Ok(None)) && self.cpu.features.contains(&set.name);
-            ProbeResult { set, failure, crash: should_run.then(|| compiler.probe_crash(machine, set)) }
-        };
-        let sets = Vec::from_iter(target.into_iter().flat_map(|target| isa::of(target.arch)));
-        let probes = sets.par_iter().zip(compiler.probe_failures(machine, &sets)).map(result).collect();
-        let (path, command, failure) =
-            (chosen.path.clone(), compiler.command.clone(), chosen.failure.clone());
-        TestedCompiler { path, command, language: compiler.language, identity, failure, probes }
+/// Compiles a probe for each ISA extension, and with `run_on` runs those that this CPU claims.
+fn test(machine: &Machine, chosen: &ChosenCompiler, run_on: Option<(Os, &Cpu)>) -> TestedCompiler {
+    let compiler = &chosen.compiler;
+    let identity = compiler.identity(machine).ok();
+    let target = identity.as_ref().filter(|_| chosen.is_usable());
+    // One language is enough to show what the CPU does.
+    let run_on = run_on.filter(|(os, cpu)| {
+        compiler.language == Language::C
+            && target.is_some_and(|target| (target.os, target.arch) == (*os, cpu.arch))
+    });
+    let extensions = Vec::from_iter(target.into_iter().flat_map(|target| isa::of(target.arch)));
+    let probes = extensions.par_iter().zip(compiler.probe_failures(machine, &extensions)).map(
+        |(extension, failed)| {
+            let is_claimed = run_on.is_some_and(|(_, cpu)| cpu.features.contains(&extension.name));
+            let crash =
+                (is_claimed && matches!(failed, Ok(None))).then(|| compiler.probe_crash(machine, extension));
+            (extension.name.clone(), ProbeResult { failure: failed.map(|failed| failed.map(failure)), crash })
+        },
+    );
+    TestedCompiler {
+        path: chosen.path.clone(),
+        command: compiler.command.clone(),
+        language: compiler.language,
+        failure: chosen.failure.clone().map(failure),
+        probes: probes.collect::<Vec<_>>().into_iter().collect(),
+        identity,
+    }
+}
+
+fn failure(failure: compiler::Failure) -> Failure {
+    let culprit = match failure.culprit {
+        compiler::Culprit::Compiler => Culprit::Compiler,
+        compiler::Culprit::Assembler => Culprit::Assembler,
+        compiler::Culprit::Flags(_) => Culprit::Flags,
+    };
+    let flags = failure.flags().iter().map(ToString::to_string).collect();
+    Failure { culprit, flags, message: failure.complaint }
+}
+
+fn install(install: installs::Install) -> Install {
+    Install {
+        kind: install.sdk.kind.clone(),
+        title: install.sdk.title.clone(),
+        version: optional_text(install.versions.overall()),
+        root: install.root.into(),
+        found_by: install.found_by,
+        program: optional_text(install.program),
+        header: optional_text(install.header),
+        header_version: optional_text(install.versions.header),
+        library: optional_text(install.library),
+        library_version: optional_text(install.versions.library),
+        packages: (!install.sdk.packages.is_empty()).then_some(install.packages),
     }
 }

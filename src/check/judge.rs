@@ -17,8 +17,10 @@ use crate::model::resolve::{Build, Reading, Selection};
 pub struct Judgement<'a> {
     /// The build that was judged. Asking it more is cheap, since it keeps what it has worked out.
     pub build: Build<'a>,
-    /// Its fixes have not been tried.
+    /// Its findings have no fixes until a `Repairer` has tried the candidates.
     pub verdict: Verdict,
+    /// The untried fixes of each finding, by its code.
+    pub candidates: HashMap<String, Vec<Fix>>,
     /// The SDKs that the rules consulted and that were found, with the result of each search.
     pub sdks: Vec<(&'static Sdk, Rc<Vec<Selection>>)>,
 }
@@ -26,14 +28,14 @@ pub struct Judgement<'a> {
 /// Judges a fresh copy of `base`, so that the result does not depend on what `base` was asked before.
 pub fn judge<'a>(base: &Build<'a>, changes: &[Change]) -> Judgement<'a> {
     let build = base.with_request(base.request.with(changes));
-    let mut verdict = apply_rules(&build);
+    let (mut verdict, candidates) = apply_rules(&build);
     drop_consequences(&build, &mut verdict);
     verdict.unchecked.retain(|rule| !build.request.allow.contains(&rule.code));
     verdict.findings.sort_by_key(|finding| finding.severity);
-    Judgement { sdks: build.selected(), verdict, build }
+    Judgement { sdks: build.selected(), verdict, candidates, build }
 }
 
-fn apply_rules(build: &Build) -> Verdict {
+fn apply_rules(build: &Build) -> (Verdict, HashMap<String, Vec<Fix>>) {
     build.warm_up();
     let codes = build.profile.rules.keys();
     let needs_gpu_compiler = |code: &&String| {
@@ -46,18 +48,22 @@ fn apply_rules(build: &Build) -> Verdict {
         let ordered = codes.clone().sorted_by_cached_key(needs_gpu_compiler);
         ordered.map(|code| (code, first_firing(build, code))).collect()
     });
-    let mut verdict = Verdict::default();
+    let (mut verdict, mut candidates) = (Verdict::default(), HashMap::new());
     for (code, result) in codes.filter_map(|code| results.remove_entry(code)) {
-        match result {
-            Ok(Some((rule, reading))) => verdict.findings.push(finding(build, rule, reading)),
-            Ok(None) => match finding_in_other_release(build, code) {
-                Some(finding) => verdict.findings.push(finding),
-                None => verdict.passed.push(code.clone()),
-            },
+        let found = result.map(|fired| match fired {
+            Some((rule, reading)) => Some(finding(build, rule, reading)),
+            None => finding_in_other_release(build, code),
+        });
+        match found {
+            Ok(Some((finding, fixes))) => {
+                verdict.findings.push(finding);
+                candidates.insert(code.clone(), fixes);
+            }
+            Ok(None) => verdict.passed.push(code.clone()),
             Err(unknown) => verdict.unchecked.push(Unchecked { code: code.clone(), reason: unknown.0 }),
         }
     }
-    verdict
+    (verdict, candidates)
 }
 
 /// Leaves out the rules that another finding explains, so that one cause gives one finding.
@@ -84,16 +90,16 @@ fn severity(build: &Build, rule: &Rule) -> Severity {
 }
 
 /// It is at most a warning, since the user may not be building that release.
-fn finding_in_other_release(build: &Build, code: &str) -> Option<Finding> {
+fn finding_in_other_release(build: &Build, code: &str) -> Option<(Finding, Vec<Fix>)> {
     let (other, rule, reading) = firing_in_other_release(build, code)?;
-    let finding = finding(&other, rule, reading);
+    let (finding, fixes) = finding(&other, rule, reading);
     let message = format!("in releases {}: {}", rule.releases, finding.message);
-    Some(Finding { severity: finding.severity.max(Severity::Warning), message, ..finding })
+    Some((Finding { severity: finding.severity.max(Severity::Warning), message, ..finding }, fixes))
 }
 
-fn finding(build: &Build, rule: &Rule, reading: Reading) -> Finding {
+fn finding(build: &Build, rule: &Rule, reading: Reading) -> (Finding, Vec<Fix>) {
     let declared = rule.fixes.iter().flat_map(|fix| fixes(build, fix).unwrap_or_default());
-    Finding {
+    let finding = Finding {
         code: rule.code.get_ref().clone(),
         severity: severity(build, rule),
         allowed: build.request.allow.contains(rule.code.get_ref()),
@@ -101,8 +107,9 @@ fn finding(build: &Build, rule: &Rule, reading: Reading) -> Finding {
         stage: rule.fails_at,
         symptom: rule.symptom.as_ref().map(|symptom| build.fill(symptom)),
         evidence: reading.evidence.into_iter().unique().collect(),
-        fixes: reading.fixes.into_iter().chain(declared).collect(),
-    }
+        fixes: Vec::new(),
+    };
+    (finding, reading.fixes.into_iter().chain(declared).collect())
 }
 
 fn fixes(build: &Build, spec: &FixSpec) -> Known<Vec<Fix>> {

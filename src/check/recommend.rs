@@ -2,10 +2,13 @@
 
 use itertools::Itertools;
 
-use super::finding::Finding;
+use super::command_line::CommandLine;
+use super::finding::{Finding, Verdict};
 use super::repair::{Repairer, minimal, needed_sdks};
+use super::report::Project;
 use super::tuning;
 use crate::base::finding::{Change, Cost, Fix, Severity};
+use crate::base::text::counted;
 use crate::model::resolve::Build;
 
 /// How many sets of repairs the search may try before it gives up.
@@ -21,10 +24,35 @@ pub struct Repair {
     pub is_tuning: bool,
 }
 
+/// The result of `recommend`.
 pub struct Recommendation {
+    pub project: Project,
     pub changes: Vec<Repair>,
+    pub command: CommandLine,
     /// What the changes leave unsettled.
+    pub caveats: Vec<String>,
+    /// What a written file says at its end: the caveats, and how many rules are unchecked.
     pub remarks: Vec<String>,
+    /// The verdict after the changes.
+    pub remaining: Verdict,
+}
+
+impl Recommendation {
+    /// `None` if no changes make the build work.
+    pub fn new(repairer: &Repairer) -> Option<Self> {
+        let (changes, build) = (find_repairs(repairer)?, &repairer.judge(&[]).build);
+        let with_reason = |repair: &Repair| {
+            let mark = if repair.cost == Cost::Request { "NOT AS YOU ASKED. " } else { "" };
+            (repair.change.clone(), format!("{mark}{}", repair.why))
+        };
+        let applied = changes_of(&changes);
+        let (caveats, remaining) = (caveats(&repairer.judge(&applied).build), repairer.verdict(&applied));
+        let count = remaining.unchecked.len();
+        let unchecked = (count > 0).then(|| format!("{} could not be checked.", counted(count, "rule")));
+        let remarks = caveats.iter().cloned().chain(unchecked).collect();
+        let command = CommandLine::new(build, changes.iter().map(with_reason));
+        Some(Self { project: Project::of(build), changes, command, caveats, remarks, remaining })
+    }
 }
 
 pub fn changes_of(repairs: &[Repair]) -> Vec<Change> {
@@ -32,7 +60,7 @@ pub fn changes_of(repairs: &[Repair]) -> Vec<Change> {
 }
 
 /// The changes that leave no error and give up the least, followed by tunings. `None` if errors remain.
-pub fn recommend(repairer: &Repairer) -> Option<Recommendation> {
+pub fn find_repairs(repairer: &Repairer) -> Option<Vec<Repair>> {
     let mut budget = BUDGET;
     let repairs = [Cost::Nothing, Cost::Default, Cost::Request]
         .into_iter()
@@ -43,8 +71,7 @@ pub fn recommend(repairer: &Repairer) -> Option<Recommendation> {
     let (tunings, repairs): (Vec<_>, Vec<_>) = changes.into_iter().partition(|repair| repair.is_tuning);
     let suffices = is_as_good(repairer, &[&repairs[..], &tunings].concat());
     let repairs = minimal(repairs, |fewer| suffices(&[fewer, &tunings].concat()));
-    let changes = [repairs, tunings].concat();
-    Some(Recommendation { remarks: remarks(&repairer.judge(&changes_of(&changes)).build), changes })
+    Some([repairs, tunings].concat())
 }
 
 /// Tests whether other repairs leave no more problems than these, and keep all the SDKs that these keep.
@@ -60,7 +87,7 @@ pub fn is_as_good<'r, 'a>(
     }
 }
 
-fn remarks(build: &Build) -> Vec<String> {
+fn caveats(build: &Build) -> Vec<String> {
     let packaging = tuning::packaging_variable(build).ok().flatten();
     let cause = packaging.map_or("no GPU that suits is known".into(), |name| format!("{name} is set"));
     let unfilled = build.unfilled_targets().into_iter();
@@ -73,15 +100,11 @@ fn remarks(build: &Build) -> Vec<String> {
 
 /// `repairs` with the changes of `fix`, which replace any earlier ones to the same settings.
 fn with_fix(repairs: &[Repair], fix: &Fix, why: &str, is_tuning: bool) -> Vec<Repair> {
-    let kept = repairs.iter().filter(|repair| !overrides(fix, repair));
+    let kept = repairs.iter().filter(|repair| !fix.overrides(&repair.change));
     let cost = if is_tuning { Cost::Nothing } else { fix.cost };
     let added =
         fix.changes.iter().map(|change| Repair { change: change.clone(), why: why.into(), cost, is_tuning });
     kept.cloned().chain(added).collect()
-}
-
-fn overrides(fix: &Fix, repair: &Repair) -> bool {
-    fix.changes.iter().any(|change| change.name() == repair.change.name())
 }
 
 fn reason(finding: &Finding, fix: &Fix) -> String {
@@ -93,7 +116,7 @@ fn tuned(repairer: &Repairer, mut repairs: Vec<Repair>) -> Vec<Repair> {
     let judge = |repairs: &[Repair]| repairer.judge(&changes_of(repairs));
     let try_adding = |repairs: &mut Vec<Repair>, fix: &Fix, why: &str| {
         let with_it = with_fix(repairs, fix, why, true);
-        let is_added = !repairs.iter().any(|repair| overrides(fix, repair))
+        let is_added = !repairs.iter().any(|repair| fix.overrides(&repair.change))
             && judge(&with_it).verdict.problem_count() <= judge(repairs).verdict.problem_count();
         if is_added {
             *repairs = with_it;

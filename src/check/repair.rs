@@ -8,6 +8,7 @@ use itertools::Itertools;
 
 use super::finding::{Finding, Verdict};
 use super::judge::{Judgement, judge, severity_of};
+use super::spelling::spell;
 use crate::base::finding::{Change, Cost, Fix};
 use crate::knowledge::catalog::sdks;
 use crate::model::resolve::Build;
@@ -46,9 +47,10 @@ impl<'a> Repairer<'a> {
 
     /// The verdict after `applied`, with only the fixes that work, the cheapest first.
     pub fn verdict(&self, applied: &[Change]) -> Verdict {
-        let mut verdict = self.judge(applied).verdict.clone();
+        let (unchanged, judgement) = (self.judge(&[]), self.judge(applied));
+        let mut verdict = judgement.verdict.clone();
         for finding in &mut verdict.findings {
-            let advice = finding.fixes.iter().filter(|fix| fix.changes.is_empty()).cloned().collect_vec();
+            let advice = judgement.candidates[&finding.code].iter().filter(|fix| fix.changes.is_empty());
             let mut working = self.working_fixes(applied, finding);
             // There may be a fix for each of many installs. The last one is kept, since it needs none.
             if working.len() > MOST_FIXES_SHOWN {
@@ -56,17 +58,20 @@ impl<'a> Repairer<'a> {
             }
             let (cheap, costly): (Vec<Fix>, Vec<Fix>) =
                 working.into_iter().partition(|fix| fix.cost < Cost::Request);
-            finding.fixes = [cheap, advice, costly].concat();
+            let fixes = cheap.into_iter().chain(advice.cloned()).chain(costly);
+            finding.fixes = fixes.map(|fix| spell(&unchanged.build, applied, fix)).collect();
         }
         verdict
     }
 
     /// The fixes that remove `finding` or make it less severe, each without its needless changes.
     pub fn working_fixes(&self, applied: &[Change], finding: &Finding) -> Vec<Fix> {
-        if finding.fixes.iter().all(|fix| fix.changes.is_empty()) {
+        let judgement = self.judge(applied);
+        let candidates = judgement.candidates[&finding.code].iter().filter(|fix| !fix.changes.is_empty());
+        if candidates.clone().next().is_none() {
             return Vec::new();
         }
-        let required = required_options(&self.judge(applied).build);
+        let required = required_options(&judgement.build);
         let works = |fix: &&Fix| {
             let changed = self.changed(&[applied, &fix.changes].concat());
             required.iter().all(|name| is_requested(&changed, name))
@@ -75,7 +80,7 @@ impl<'a> Repairer<'a> {
         };
         let outcome = |changes: &[Change]| outcome(&self.judge(&[applied, changes].concat()));
         let mut working: Vec<Fix> = Vec::new();
-        for fix in finding.fixes.iter().filter(|fix| !fix.changes.is_empty()).filter(works) {
+        for fix in candidates.filter(works) {
             // A change is needless only if the whole outcome is the same without it. Half of the
             // variables that select an SDK may remove the finding just because no SDK is found.
             let whole = outcome(&fix.changes);
@@ -102,7 +107,7 @@ fn is_requested(build: &Build, name: &str) -> bool {
 }
 
 /// All that a user would notice: the findings, the SDKs that are selected, and those that are needed.
-fn outcome(Judgement { build, verdict, sdks }: &Judgement) -> impl PartialEq + use<> {
+fn outcome(Judgement { build, verdict, sdks, .. }: &Judgement) -> impl PartialEq + use<> {
     let findings = verdict.findings.iter().map(|finding| (finding.code.clone(), finding.severity));
     let unchecked = verdict.unchecked.iter().map(|rule| rule.code.clone());
     let roots = sdks.iter().flat_map(|(_, selections)| selections.iter().flat_map(|one| &one.root));

@@ -5,6 +5,7 @@ use super::input::RequestArguments;
 use super::output;
 use crate::base::error::Result;
 use crate::check::repair::Repairer;
+use crate::check::report::{Parts, Report};
 use crate::report::human::Detail;
 use crate::report::{github, human, json, junit, markdown, sarif};
 
@@ -39,24 +40,26 @@ enum Format {
 }
 
 pub fn run(arguments: &Arguments, detail: Detail) -> Result<bool> {
-    let strict = arguments.strict;
-    let inputs = arguments.request.load()?;
-    let repairer = Repairer::new(inputs.build()?);
-    let (judged, verdict) = (repairer.judge(&[]), repairer.verdict(&[]));
-    let build = &judged.build;
-    let for_people = human::check(build, &verdict, detail, strict);
-    let file = arguments.output.as_deref();
-    if file.is_some() {
-        output::print(&for_people)?;
-    }
-    let text = match arguments.format {
-        Format::Human => return output::deliver_styled(&for_people, file).map(|()| verdict.passes(strict)),
-        Format::Json => json::check(build, &verdict, strict),
-        Format::Sarif => sarif::check(build, &verdict),
-        Format::Junit => junit::check(build, &verdict, strict),
-        Format::Github => github::check(build, &verdict, strict),
-        Format::Markdown => markdown::check(build, &verdict, strict),
+    let (format, file) = (arguments.format, arguments.output.as_deref());
+    // With a file, the report for people is printed too.
+    let shown = if format == Format::Human || file.is_some() { detail.parts() } else { Parts::NONE };
+    let parts = match format {
+        Format::Json => Parts::VERBOSE,
+        Format::Markdown => Parts { selection: true, options: true, host: true, ..shown },
+        _ => shown,
     };
-    output::deliver(&text, file)?;
-    Ok(verdict.passes(strict))
+    let inputs = arguments.request.load()?;
+    let report = Report::new(&Repairer::new(inputs.build()?), parts, arguments.strict);
+    if file.is_some() {
+        output::print(&human::check(&report, detail))?;
+    }
+    match format {
+        Format::Human => output::deliver_styled(&human::check(&report, detail), file),
+        Format::Json => output::deliver(json::check(&report), file),
+        Format::Sarif => output::deliver(sarif::check(&report), file),
+        Format::Junit => output::deliver(junit::check(&report), file),
+        Format::Github => output::deliver(github::check(&report), file),
+        Format::Markdown => output::deliver(markdown::check(&report), file),
+    }?;
+    Ok(report.passes())
 }

@@ -1,4 +1,4 @@
-//! What is generated from the command line's own description: completions and the manual page.
+//! Shell completions and the manual page, which are generated from clap's definitions.
 
 use clap::Command;
 use clap_mangen::Man;

@@ -1,12 +1,11 @@
 use camino::Utf8PathBuf;
 use clap::Args;
-use itertools::Itertools;
 
-use super::input::{load_profile, read_layer};
 use super::output;
 use crate::base::error::{Error, Result};
-use crate::base::text::suggestion;
 use crate::check::diagnosis::diagnose;
+use crate::check::inputs::{load_profile, read_layer};
+use crate::check::manual::describe_code;
 use crate::host::files;
 use crate::knowledge::profile::built_in_layers;
 use crate::live::ThisMachine;
@@ -27,22 +26,16 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: &Arguments) -> Result<bool> {
+    let here = Machine::new(ThisMachine);
     let layers = match &arguments.profile {
-        Some(name) => load_profile(vec![read_layer(&Machine::new(ThisMachine), name)?], None)?.layers,
+        Some(name) => load_profile(vec![read_layer(&here, name)?], None, &here)?.layers,
         None => built_in_layers().cloned().collect(),
     };
     if let Some(path) = &arguments.log {
         let diagnosis = files::stream(path).and_then(|stream| diagnose(stream, &layers));
         let diagnosis = diagnosis.map_err(|error| Error::new(format!("cannot read {path}: {error}")))?;
-        return output::print(&diagnosis::diagnosis(&diagnosis, &layers))
-            .map(|()| !diagnosis.causes.is_empty());
+        return output::print(&diagnosis::diagnosis(&diagnosis)).map(|()| !diagnosis.causes.is_empty());
     }
-    let rules = layers.iter().flat_map(|layer| layer.content.rules.iter().map(move |rule| (layer, rule)));
     let code = arguments.code.as_deref().unwrap_or_default().to_lowercase();
-    let variants = rules.clone().filter(|(_, rule)| *rule.code.get_ref() == code).collect_vec();
-    if variants.is_empty() {
-        let advice = suggestion(&code, rules.map(|(_, rule)| rule.code.get_ref()));
-        return Err(Error::new(format!("unknown finding code `{code}`")).help(advice));
-    }
-    output::print(&manual::rule(&code, &variants)).map(|()| true)
+    output::print(&manual::code(&code, &describe_code(&code, &layers)?)).map(|()| true)
 }

@@ -1,31 +1,24 @@
-//! Turns the arguments that describe a build, and the files that they name, into a request.
+//! The arguments that describe a build, which `check`, `recommend` and `scan` share.
 
-use camino::{Utf8Path, Utf8PathBuf};
+use camino::Utf8PathBuf;
 use clap::Args;
 use serde::Deserialize;
 use serde::de::IntoDeserializer;
 
-use super::build_command::{BuildCommand, Source, profile_of};
 use crate::base::error::{Error, Result};
 use crate::base::finding::Severity;
 use crate::base::paths::EntryKind;
-use crate::base::platform::{Cpu, Gpu, Gpus};
-use crate::base::setting::{Define, Origin, Setting, parse_define};
-use crate::base::text::line_at;
+use crate::base::setting::{Define, Origin, parse_define};
 use crate::base::version::Version;
+use crate::check::build_command::BuildCommand;
+use crate::check::inputs::{
+    Inputs, choose_profile, find_checkout, find_release, read_snapshot, set_run_on, stored_request,
+};
 use crate::host;
-use crate::knowledge::catalog::cpus;
 use crate::knowledge::profile;
-use crate::knowledge::profile::{GENERIC, Layer, Profile, is_file_name};
 use crate::live::ThisMachine;
 use crate::machine::Machine;
-use crate::machine::snapshot::Snapshot;
-use crate::model::checkout::{Basis, Checkout, Release};
 use crate::model::request::Request;
-use crate::model::resolve::Build;
-use crate::syntax::command::{Tool, unknown_program};
-
-const TEAM_FILE: &str = "buildprobe.toml";
 
 #[derive(Args)]
 #[command(next_help_heading = "The build")]
@@ -77,99 +70,17 @@ fn parse_severity(text: &str) -> Result<(String, Severity), String> {
     Ok((code.into(), severity.map_err(|error: serde::de::value::Error| error.to_string())?))
 }
 
-pub struct Inputs {
-    profile: Profile,
-    checkout: Checkout,
-    machine: Machine,
-    release: Option<Release>,
-    request: Request,
-}
-
-pub fn read_layer(files: &Machine, name: &str) -> Result<Layer> {
-    if is_file_name(name, "toml") {
-        profile::parse_file(name.into(), files.strict_text(name.into())?)
-    } else {
-        profile::built_in(name)
-    }
-}
-
-fn read_snapshot(path: &Utf8Path) -> Result<Machine> {
-    Ok(Machine::new(Snapshot::parse(path.as_str(), &Machine::new(ThisMachine).strict_text(path)?)?))
-}
-
-/// A file that names no parent extends the project of the checkout.
-pub fn load_profile(mut tops: Vec<Layer>, checkout: Option<&Checkout>) -> Result<Profile> {
-    if tops.first().is_none_or(|top| !top.is_built_in && top.content.extends.is_none()) {
-        let is_own_project = tops.first().is_some_and(|top| top.content.project.is_some());
-        let detected = checkout.filter(|_| !is_own_project).map(Checkout::project).transpose()?.flatten();
-        tops.insert(0, detected.map_or_else(|| profile::built_in(GENERIC), Ok)?);
-    }
-    Profile::load(tops, &|path| {
-        checkout.map_or(&Machine::new(ThisMachine), |checkout| &checkout.files).strict_text(path)
-    })
-}
-
-/// The request that a profile's files hold.
-pub fn stored_request(profile: &Profile, machine: &Machine) -> Result<Request> {
-    let allow = profile.content.allow.iter().map(|code| code.get_ref().clone()).collect();
-    let mut request = Request { allow, driver: profile.content.driver.clone(), ..Request::default() };
-    request
-        .severities
-        .extend(profile.content.severity.iter().map(|(code, severity)| (code.get_ref().clone(), *severity)));
-    for layer in &profile.layers {
-        for (name, value) in &layer.content.set {
-            let origin = Origin::File {
-                path: layer.path.clone(),
-                line: line_at(&layer.text, value.span().start),
-                preset: None,
-            };
-            request.stored.insert(name.clone(), Setting { value: value.get_ref().for_cmake(), origin });
-        }
-        if let Some(targets) = &layer.content.run_on {
-            let set = set_run_on(&mut request, &targets.get_ref().0, &layer.beside(""), machine);
-            set.map_err(|error| layer.blame(error, targets.span()))?;
-        }
-    }
-    Ok(request)
-}
-
-/// Snapshots are named from `folder`.
-fn set_run_on(request: &mut Request, names: &[String], folder: &Utf8Path, machine: &Machine) -> Result<()> {
-    (request.run_on, request.run_on_gpus) = (Vec::new(), Vec::new());
-    for name in names {
-        if is_file_name(name, "json") {
-            let other = read_snapshot(&folder.join(name))?;
-            let cpu = other.cpu().map_err(|unknown| Error::new(format!("{name}: {}", unknown.0)))?;
-            request.run_on.push(Cpu { name: format!("{name}: {}", cpu.name), ..cpu });
-            request.run_on_gpus.extend(other.gpus().map(|mut gpus| {
-                gpus.devices.iter_mut().for_each(|gpu| gpu.name = format!("{name}: {}", gpu.name));
-                Gpus { machine: Some(name.clone()), ..gpus }
-            }));
-        } else if name.eq_ignore_ascii_case("native") {
-            request.run_on.push(machine.cpu()?);
-            request.run_on_gpus.extend(machine.gpus());
-        } else if let Some(gpu) = Gpu::named(name) {
-            request.run_on_gpus.push(Gpus { devices: vec![gpu], ..Gpus::default() });
-        } else {
-            let refused = |advice| {
-                Error::new(format!("unknown CPU `{name}`"))
-                    .help(format!("{advice} (a GPU is written like sm_80 or gfx90a)"))
-            };
-            request.run_on.push(cpus::named(name).map_err(refused)?);
-        }
-    }
-    Ok(())
-}
-
 impl RequestArguments {
     pub fn load(&self) -> Result<Inputs> {
         profile::parse_shared_ahead();
         let folder = host::current_folder()
             .map_err(|error| Error::new(format!("cannot read the current folder: {error}")))?;
-        let machine = self.machine.as_deref().map_or_else(|| Ok(Machine::new(ThisMachine)), read_snapshot)?;
-        self.load_on(machine, Machine::new(ThisMachine), folder)
+        let files = Machine::new(ThisMachine);
+        let snapshot = self.machine.as_deref().map(|path| read_snapshot(&files, path)).transpose()?;
+        self.load_on(snapshot.unwrap_or_else(|| Machine::new(ThisMachine)), files, folder)
     }
 
+    /// `machine` is the one that builds, and `files` the one that holds the checkout.
     pub fn load_on(&self, machine: Machine, files: Machine, folder: Utf8PathBuf) -> Result<Inputs> {
         if files.entry(&self.source)?.is_none_or(|entry| entry.kind != EntryKind::Folder) {
             let advice = match profile::built_in(self.source.as_str()) {
@@ -181,29 +92,16 @@ impl RequestArguments {
         let command = (!self.command.is_empty())
             .then(|| BuildCommand::read(&self.command, &machine, &files, &folder, &self.source))
             .transpose()?;
-        let (checkout, of_package, version) = self.checkout(command.as_ref(), files)?;
-        let named = self.profile.as_deref().map(|name| read_layer(&checkout.files, name)).transpose()?;
-        let layers = match named {
-            Some(file) if !file.is_built_in => {
-                [Vec::from_iter(of_package), self.layers(&checkout, Some(file))?].concat()
-            }
-            named => self.layers(&checkout, named.or(of_package))?,
-        };
-        let profile = load_profile(layers, Some(&checkout))?;
-        let release =
-            match self.project_version.clone().or(version).or(profile.content.project_version.clone()) {
-                Some(version) => Some(Release { span: version.into(), basis: Basis::Given }),
-                None => profile
-                    .content
-                    .project
-                    .as_ref()
-                    .map(|project| checkout.release(project))
-                    .transpose()?
-                    .flatten(),
-            };
+        let (checkout, of_package, version) =
+            find_checkout(&self.source, self.profile.is_some(), command.as_ref(), files)?;
+        let profile = choose_profile(&checkout, self.profile.as_deref(), of_package)?;
+        let release = find_release(self.project_version.clone().or(version), &profile, &checkout)?;
 
-        let mut request =
-            Request { started_in: folder.clone(), folder, ..stored_request(&profile, &machine)? };
+        let mut request = Request {
+            started_in: folder.clone(),
+            folder,
+            ..stored_request(&profile, &machine, &checkout.files)?
+        };
         request.build_folder = self.build_folder.clone();
         request.driver =
             self.driver.clone().or(self.preset.as_ref().map(|_| "cmake".into())).or(request.driver);
@@ -215,39 +113,13 @@ impl RequestArguments {
         Ok(inputs)
     }
 
-    /// The source tree; for a package that pip will download, its profile and release instead.
-    fn checkout(
-        &self,
-        command: Option<&BuildCommand>,
-        files: Machine,
-    ) -> Result<(Checkout, Option<Layer>, Option<Version>)> {
-        let root = match command.map(|command| (&command.source, command.has_project(&files))) {
-            Some((Source::Package { name, version }, _)) => {
-                let profile = profile_of(name);
-                let version = version.clone().filter(|_| profile.is_some());
-                return Ok((Checkout::new(".".into(), files, false), profile, version));
-            }
-            Some((Source::Folder(root), false)) if self.profile.is_none() => {
-                let advice =
-                    "run buildprobe where you would run the command; with no checkout, add --profile";
-                return Err(match command.map(|command| &command.invocation.tool) {
-                    Some(Tool::Script(script, _)) => unknown_program(script.as_str()),
-                    _ => Error::new(format!("the command's source folder {root} holds no project"))
-                        .help(advice),
-                });
-            }
-            Some((Source::Folder(root), _)) => root.clone(),
-            None => self.source.clone(),
-        };
-        Ok((Checkout::new(root, files, true).of_whole_project()?, None, None))
-    }
-
-    /// buildprobe's own arguments have the last word.
-    fn override_with_own(&self, Inputs { request, profile, machine, .. }: &mut Inputs) -> Result<()> {
+    /// buildprobe's own arguments override the command's and the files'.
+    fn override_with_own(&self, inputs: &mut Inputs) -> Result<()> {
+        let Inputs { request, profile, machine, checkout, .. } = inputs;
         self.defines.iter().for_each(|define| request.define(define.clone(), Origin::CommandLine));
         request.jobs = self.jobs.or(request.jobs);
         if !self.run_on.is_empty() {
-            set_run_on(request, &self.run_on, "".into(), machine)?;
+            set_run_on(request, &self.run_on, "".into(), machine, &checkout.files)?;
         }
         for code in self.allow.iter().chain(self.severity.iter().map(|(code, _)| code)) {
             profile
@@ -257,30 +129,5 @@ impl RequestArguments {
         request.allow.extend_from_slice(&self.allow);
         request.severities.extend(self.severity.clone());
         Ok(())
-    }
-
-    fn layers(&self, checkout: &Checkout, named: Option<Layer>) -> Result<Vec<Layer>> {
-        if !checkout.has(TEAM_FILE)? {
-            return Ok(Vec::from_iter(named));
-        }
-        let path = checkout.root.join(TEAM_FILE);
-        let mut team = read_layer(&checkout.files, path.strip_prefix(".").unwrap_or(&path).as_str())?;
-        Ok(match named {
-            None => vec![team],
-            // The user's own file has the last word.
-            Some(file) if !file.is_built_in => vec![team, file],
-            Some(project) => {
-                if let Some(extends) = &mut std::sync::Arc::make_mut(&mut team.content).extends {
-                    extends.get_mut().0.retain(|name| is_file_name(name, "toml"));
-                }
-                vec![project, team]
-            }
-        })
-    }
-}
-
-impl Inputs {
-    pub fn build(&self) -> Result<Build<'_>> {
-        Build::new(&self.profile, &self.checkout, &self.machine, self.release.clone(), self.request.clone())
     }
 }

@@ -1,6 +1,5 @@
 //! The command line: one file per command, wiring only.
 
-mod build_command;
 mod check;
 mod completions;
 mod explain;
@@ -75,7 +74,7 @@ enum Command {
     Man,
 }
 
-/// The exit code.
+/// Returns the exit code.
 pub fn run() -> u8 {
     let own = host::arguments()
         .take_while(|word| word != "--")
@@ -84,7 +83,7 @@ pub fn run() -> u8 {
         return refuse(&error);
     }
     let cli = Cli::try_parse_from(host::arguments()).unwrap_or_else(|error| {
-        // Its message quotes the arguments as they are.
+        // clap's message quotes the arguments, so it is made again from ones that are safe to print.
         Cli::try_parse_from(host::arguments().map(|word| printable(&word))).err().unwrap_or(error).exit()
     });
     match cli.global.color {
@@ -104,7 +103,7 @@ pub fn run() -> u8 {
 }
 
 impl Command {
-    /// Whether the build passed.
+    /// Returns whether the command succeeded, such as `check` with no errors.
     fn run(&self, detail: Detail) -> Result<bool> {
         match self {
             Self::Check(arguments) => check::run(arguments, detail),

@@ -23,7 +23,7 @@ fn finish(mut stream: impl Write, bytes: &[u8]) -> Result<()> {
     interrupt::stop_if_pending();
     progress::end();
     match stream.write_all(bytes).and_then(|()| stream.flush()) {
-        // A reader such as `head` has all that it wants.
+        // A broken pipe only means that a reader such as `head` has stopped reading.
         Err(error) if error.kind() != ErrorKind::BrokenPipe => {
             Err(Error::new(format!("cannot write the result: {error}")))
         }
@@ -31,7 +31,7 @@ fn finish(mut stream: impl Write, bytes: &[u8]) -> Result<()> {
     }
 }
 
-/// Writes `text` exactly as it is, unless a terminal would obey some of it.
+/// Writes `text` as it is, except that control characters are escaped for a terminal.
 pub fn deliver(text: impl AsRef<[u8]>, file: Option<&Utf8Path>) -> Result<()> {
     let text = text.as_ref();
     match file {
@@ -39,7 +39,7 @@ pub fn deliver(text: impl AsRef<[u8]>, file: Option<&Utf8Path>) -> Result<()> {
             files::write(file, text).map_err(|error| Error::new(format!("cannot write {file}: {error}")))
         }
         None if std::io::stdout().is_terminal() => {
-            // As JSON spells them, so that JSON stays valid.
+            // These are JSON's escapes, so that JSON stays valid.
             let escape = |c: char| {
                 if is_control(c) && !"\n\t".contains(c) {
                     format!("\\u{:04x}", u32::from(c))
@@ -63,7 +63,7 @@ pub fn remark(text: &str) {
     let _ = finish(anstream::stderr(), fitted(text, terminal_size_of(std::io::stderr())).as_bytes());
 }
 
-/// Its excerpt of a file must keep its lines.
+/// An error is not wrapped, since it may quote lines of a file.
 pub fn refusal(error: &Error) {
     let _ = finish(
         anstream::stderr(),

@@ -1,10 +1,11 @@
 use camino::Utf8PathBuf;
 use clap::Subcommand;
 
-use super::input::{load_profile, read_layer, stored_request};
 use super::output;
 use crate::base::error::Result;
 use crate::base::text::{counted, printable};
+use crate::check::inputs::{load_profile, read_layer, stored_request};
+use crate::check::manual::describe_profile;
 use crate::knowledge::profile::{built_in_layers, parse_file};
 use crate::live::ThisMachine;
 use crate::machine::Machine;
@@ -23,21 +24,19 @@ pub enum Command {
 
 pub fn run(command: &Command) -> Result<()> {
     match command {
-        Command::List => output::print(&manual::profiles(&Vec::from_iter(built_in_layers().cloned()))),
+        Command::List => {
+            output::print(&manual::profiles(&Vec::from_iter(built_in_layers().map(describe_profile))))
+        }
         Command::Show { name } => output::deliver(&*read_layer(&Machine::new(ThisMachine), name)?.text, None),
         Command::Validate { file } => {
             let layer = parse_file(file, Machine::new(ThisMachine).strict_text(file)?)?;
             let beside = Checkout::new(layer.beside("."), Machine::new(ThisMachine), true);
-            let profile = load_profile(vec![layer], Some(&beside))?;
-            let request = stored_request(&profile, &beside.files)?;
+            let profile = load_profile(vec![layer], Some(&beside), &beside.files)?;
+            let request = stored_request(&profile, &beside.files, &beside.files)?;
             let (settings, rules) =
                 (counted(request.stored.len(), "setting"), counted(profile.rules.len(), "rule"));
-            output::print(
-                &(printable(&format!(
-                    "{file} is valid: {settings}, and {rules} of the profile {}",
-                    profile.name
-                )) + "\n"),
-            )
+            let text = format!("{file} is valid: {settings}, and {rules} of the profile {}", profile.name);
+            output::print(&(printable(&text) + "\n"))
         }
     }
 }

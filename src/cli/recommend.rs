@@ -4,14 +4,16 @@ use clap::{Args, ValueEnum};
 use super::input::RequestArguments;
 use super::output;
 use crate::base::error::{Error, Result};
-use crate::base::finding::{Cost, Severity};
 use crate::base::platform::Os;
-use crate::base::text::{counted, printable, stray_byte};
-use crate::check::recommend::{changes_of, recommend};
+use crate::base::shell::Shell;
+use crate::base::text::stray_byte;
+use crate::check::command_line::with_options_exported;
+use crate::check::recommend::Recommendation;
 use crate::check::repair::Repairer;
+use crate::check::report::{Parts, Report};
 use crate::host::files;
 use crate::model::resolve::Build;
-use crate::report::flags::{FlagsFile, SIGNATURE, Shell};
+use crate::report::flags::FlagsFile;
 use crate::report::human::Detail;
 use crate::report::{flags, human, json};
 
@@ -70,7 +72,7 @@ impl Arguments {
         })
     }
 
-    /// Plain arguments have no room for a signature, so only the same text counts as ours.
+    /// A file of plain arguments has no signature, so it is overwritten only with the same text.
     fn refuse_foreign_file(&self, text: &str) -> Result<()> {
         let Some(file) = self.output.as_deref().filter(|_| !self.force) else { return Ok(()) };
         let old = match files::read(file) {
@@ -82,12 +84,7 @@ impl Arguments {
             }
             old => old.unwrap_or_default(),
         };
-        let start = String::from_utf8_lossy(&old[..old.len().min(120)]);
-        let has_other_presets = serde_json::from_slice::<serde_json::Value>(&old)
-            .is_ok_and(|file| !file["configurePresets"][1].is_null());
-        let is_signed =
-            start.contains(SIGNATURE) && !has_other_presets || start.contains(r#""kind": "recommend""#);
-        if old.is_empty() || is_signed || old == text.as_bytes() {
+        if old.is_empty() || flags::is_signed(&old) || old == text.as_bytes() {
             return Ok(());
         }
         Err(Error::new(format!("{file} exists, and does not bear buildprobe's mark"))
@@ -106,52 +103,29 @@ pub fn run(arguments: &Arguments, detail: Detail) -> Result<bool> {
     let mut build = inputs.build()?;
     let format = arguments.format(&build);
     if matches!(format, Format::Sh | Format::Powershell | Format::Args) && build.driver.environment_only {
-        build = build.with_request(build.exported_request());
+        build = with_options_exported(&build);
     }
-    let repairer = Repairer::new(build.with_request(build.request.clone()));
-    let Some(mut recommendation) = recommend(&repairer) else {
-        output::remark(&human::check(&build, &repairer.verdict(&[]), Detail::Quiet, false));
+    let repairer = Repairer::new(build);
+    let Some(recommendation) = Recommendation::new(&repairer) else {
+        output::remark(&human::check(&Report::new(&repairer, Parts::NONE, false), Detail::Quiet));
         output::remark("\nNo change of options makes this build work, so nothing was written.\n");
         return Ok(false);
     };
-    let remaining = repairer.verdict(&changes_of(&recommendation.changes));
-    let mut warnings = recommendation.remarks.clone();
-    recommendation.remarks.extend(
-        (!remaining.unchecked.is_empty())
-            .then(|| format!("{} could not be checked.", counted(remaining.unchecked.len(), "rule"))),
-    );
     let FlagsFile { text, cautions } = match format {
-        Format::Cmake => flags::cmake(&build, &recommendation),
-        Format::Presets => flags::presets(&build, &recommendation),
-        Format::Sh => flags::script(Shell::Posix, &build, &recommendation),
-        Format::Powershell => flags::script(Shell::PowerShell, &build, &recommendation),
-        Format::Args => flags::arguments(&build, &recommendation),
-        Format::Json => {
-            FlagsFile { text: json::recommend(&build, &recommendation, &remaining), ..FlagsFile::default() }
-        }
+        Format::Cmake => flags::cmake(&recommendation),
+        Format::Presets => flags::presets(&recommendation),
+        Format::Sh => flags::script(Shell::Posix, &recommendation),
+        Format::Powershell => flags::script(Shell::PowerShell, &recommendation),
+        Format::Args => flags::arguments(&recommendation),
+        Format::Json => FlagsFile { text: json::recommend(&recommendation), cautions: Vec::new() },
     };
     arguments.refuse_foreign_file(&text)?;
     let is_json = matches!(format, Format::Json | Format::Presets);
-    output::deliver(
-        if is_json { text.into_bytes() } else { stray_byte::restore(&text) },
-        arguments.output.as_deref(),
-    )?;
-
-    for repair in &recommendation.changes {
-        if repair.cost == Cost::Request {
-            warnings.push(format!("{} is not as you asked ({})", repair.change.name(), repair.why));
-        } else if format == Format::Args && detail > Detail::Quiet {
-            output::remark(&format!("# {}: {}\n", printable(repair.change.name()), printable(&repair.why)));
-        }
+    let bytes = if is_json { text.into_bytes() } else { stray_byte::restore(&text) };
+    output::deliver(bytes, arguments.output.as_deref())?;
+    if format == Format::Args && detail > Detail::Quiet {
+        output::remark(&human::reasons(&recommendation));
     }
-    human::unchecked(&remaining).for_each(|paragraph| output::remark(&paragraph));
-    warnings
-        .iter()
-        .chain(&cautions)
-        .for_each(|warning| output::remark(&format!("warning: {}\n", printable(warning))));
-    if detail > Detail::Quiet {
-        let warnings = remaining.findings.iter().filter(|finding| finding.counts_as(Severity::Warning));
-        warnings.for_each(|finding| output::remark(&human::finding(finding)));
-    }
+    output::remark(&human::warnings(&recommendation, &cautions, detail));
     Ok(true)
 }

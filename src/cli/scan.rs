@@ -5,10 +5,11 @@ use super::input::RequestArguments;
 use super::output;
 use crate::base::error::Result;
 use crate::check::inventory::Inventory;
-use crate::check::recommend::recommend;
+use crate::check::recommend::find_repairs;
 use crate::check::repair::Repairer;
+use crate::check::report::{Parts, Report};
 use crate::report::human::Detail;
-use crate::report::{human, json, scan};
+use crate::report::{json, scan};
 
 #[derive(Args)]
 pub struct Arguments {
@@ -36,11 +37,11 @@ pub fn run(arguments: &Arguments, detail: Detail) -> Result<()> {
     match arguments.format {
         Format::Human => output::deliver_styled(&scan::scan(&inventory), file),
         Format::Json => {
-            // A rehearsal puts all that `check` and `recommend` ask into the record.
-            let repairer = Repairer::new(inputs.build()?);
-            human::check(&repairer.judge(&[]).build, &repairer.verdict(&[]), Detail::Verbose, false);
-            recommend(&repairer);
-            output::deliver(json::scan(&inventory, &build.machine.record()), file)
+            // Running `check` and `recommend` puts all the answers that they need into the snapshot.
+            let repairer = Repairer::new(build);
+            Report::new(&repairer, Parts::VERBOSE, false);
+            find_repairs(&repairer);
+            output::deliver(json::scan(&inventory, &inputs.machine.record()), file)
         }
     }
 }

@@ -3,28 +3,34 @@
 use itertools::Itertools;
 use serde_json::{Map, Value, json};
 
-use super::command_line;
-use super::command_line::{Line, Setting, cmake_argument};
 use crate::base::setting::is_switch;
+use crate::base::shell::Shell;
 use crate::base::text::{is_plain_name, printable, shell_word};
+use crate::check::command_line::{CmakeOption, Line, Setting};
 use crate::check::recommend::Recommendation;
-use crate::model::resolve::Build;
 
 /// Marks a file that `recommend` may overwrite.
-pub const SIGNATURE: &str = "Written by buildprobe";
+const SIGNATURE: &str = "Written by buildprobe";
 const PRESET: &str = "buildprobe";
 
-#[derive(Default)]
 pub struct FlagsFile {
     pub text: String,
-    /// What the user must know because the format cannot carry it fully.
+    /// Warnings about settings that the format cannot express.
     pub cautions: Vec<String>,
 }
 
-fn file(build: &Build, usage: &str, body: Vec<(String, String)>, remarks: &[String]) -> String {
-    let mut text =
-        format!("# {SIGNATURE} for {}.\n# Use: {usage}\n", printable(&super::human::subject(build)));
-    for (why, statements) in &body.iter().chunk_by(|(why, _)| why) {
+/// Whether an existing file was written by `recommend`, and holds nothing else.
+pub fn is_signed(old: &[u8]) -> bool {
+    let start = String::from_utf8_lossy(&old[..old.len().min(120)]);
+    let has_other_presets =
+        serde_json::from_slice::<Value>(old).is_ok_and(|file| !file["configurePresets"][1].is_null());
+    start.contains(SIGNATURE) && !has_other_presets || start.contains(r#""kind": "recommend""#)
+}
+
+/// `body` holds each statement after its reason.
+fn file(project: &str, usage: &str, body: Vec<(&String, String)>, remarks: &[String]) -> String {
+    let mut text = format!("# {SIGNATURE} for {}.\n# Use: {usage}\n", printable(project));
+    for (why, statements) in &body.iter().chunk_by(|(why, _)| *why) {
         text +=
             &format!("\n# {}\n{}\n", printable(why), statements.map(|(_, statement)| statement).join("\n"));
     }
@@ -34,18 +40,16 @@ fn file(build: &Build, usage: &str, body: Vec<(String, String)>, remarks: &[Stri
     text + &remarks.iter().map(|remark| format!("\n# {}\n", printable(remark))).join("")
 }
 
-fn export(name: &str, value: Option<&str>) -> String {
-    value.map_or(format!("unset {name}"), |value| format!("export {name}={}", shell_word(value)))
+/// The warning for a file that only `cmake` itself reads, if something else starts the build.
+fn wrong_driver(Recommendation { project, command, .. }: &Recommendation) -> Vec<String> {
+    let caution = format!("{} does not read such a file; --format sh or args suits it", project.driver);
+    Vec::from_iter(command.whole.is_some().then_some(caution))
 }
 
-/// For a file that only `cmake` itself reads.
-fn for_cmake_alone(build: &Build) -> Vec<String> {
-    let is_wrapped = build.driver.python || !build.driver.scripts.is_empty();
-    Vec::from_iter(
-        is_wrapped.then(|| {
-            format!("{} does not read such a file; --format sh or args suits it", build.driver_name)
-        }),
-    )
+fn stray_exports(Recommendation { project, command, .. }: &Recommendation) -> Vec<String> {
+    let (driver, names) = (&project.driver, command.stray_exports.join(", "));
+    let caution = format!("{driver} has no -D, so this exports {names}, which may not reach CMake");
+    Vec::from_iter((!names.is_empty()).then_some(caution))
 }
 
 fn cmake_word(text: &str) -> String {
@@ -58,166 +62,115 @@ fn cmake_word(text: &str) -> String {
     format!("\"{escaped}\"")
 }
 
-pub fn cmake(build: &Build, recommendation: &Recommendation) -> FlagsFile {
-    let mut cautions = for_cmake_alone(build);
-    let statement = |Line { why, setting }| {
+/// A variable's name, quoted if it has to be.
+fn cmake_name(name: &str, is_plain: bool) -> String {
+    if is_plain { name.into() } else { cmake_word(name) }
+}
+
+fn cache_statement(CmakeOption { name, kind, value }: &CmakeOption) -> String {
+    let guessed = match name.as_str() {
+        "CMAKE_GENERATOR" => "INTERNAL",
+        _ if is_switch(value) => "BOOL",
+        _ if value.starts_with(['/', '-']) => "STRING",
+        // As with an untyped `-D`, CMake then makes a relative path absolute when the project declares it.
+        _ => "UNINITIALIZED",
+    };
+    let kind = kind.as_deref().filter(|kind| is_plain_name(kind)).unwrap_or(guessed);
+    format!("set({} {} CACHE {kind} \"\" FORCE)", cmake_name(name, is_plain_name(name)), cmake_word(value))
+}
+
+pub fn cmake(recommendation: &Recommendation) -> FlagsFile {
+    let (mut body, mut cautions) = (Vec::new(), wrong_driver(recommendation));
+    for Line { why, setting, .. } in &recommendation.command.lines {
         let statement = match setting {
-            Setting::Option { name, value } => {
-                // Left without a type, as by `-D`, a relative path is made absolute when the project declares it.
-                let guessed = match name.as_str() {
-                    "CMAKE_GENERATOR" => "INTERNAL",
-                    _ if is_switch(&value) => "BOOL",
-                    _ if value.starts_with(['/', '-']) => "STRING",
-                    _ => "UNINITIALIZED",
-                };
-                let kind = build
-                    .request
-                    .types
-                    .get(&name)
-                    .filter(|kind| is_plain_name(kind))
-                    .map_or(guessed, String::as_str);
-                let name = if is_plain_name(&name) { name } else { cmake_word(&name) };
-                format!("set({name} {} CACHE {kind} \"\" FORCE)", cmake_word(&value))
-            }
+            Setting::Option(option) => cache_statement(option),
             Setting::Environment { name, value } => {
                 cautions.push(format!(
                     "the file changes {name} only while CMake configures; for the rest, run: {}",
-                    export(&name, value.as_deref())
+                    Shell::Posix.export(name, value.as_deref())
                 ));
-                let name = if is_plain_name(&name) {
-                    format!("ENV{{{name}}}")
-                } else {
-                    cmake_word(&format!("ENV{{{name}}}"))
-                };
-                value.map_or(format!("unset({name})"), |value| format!("set({name} {})", cmake_word(&value)))
+                let name = cmake_name(&format!("ENV{{{name}}}"), is_plain_name(name));
+                value
+                    .as_ref()
+                    .map_or(format!("unset({name})"), |value| format!("set({name} {})", cmake_word(value)))
             }
             Setting::Jobs(count) => {
                 cautions.push(format!("the file cannot set the number of jobs; build with -j {count}"));
                 format!("# Build with -j {count}.")
             }
         };
-        (why, statement)
-    };
-    let body = command_line::lines(build, recommendation).into_iter().map(statement).collect();
-    FlagsFile {
-        text: file(build, "cmake -C THIS_FILE -S SOURCE -B BUILD", body, &recommendation.remarks),
-        cautions,
+        body.push((why, statement));
     }
+    let usage = "cmake -C THIS_FILE -S SOURCE -B BUILD";
+    let text = file(&recommendation.project.description, usage, body, &recommendation.remarks);
+    FlagsFile { text, cautions }
 }
 
-pub fn presets(build: &Build, recommendation: &Recommendation) -> FlagsFile {
+pub fn presets(recommendation: &Recommendation) -> FlagsFile {
+    let Recommendation { project, command, .. } = recommendation;
     let literal = |text: &str| text.replace('$', "${dollar}");
-    let folder = build
-        .request
-        .build_folder
-        .as_ref()
-        .map(|folder| literal(build.request.started_in.join(folder).as_str()));
-    let folder = folder.unwrap_or("${sourceDir}/build".into());
-    let mut configure = json!({ "name": PRESET, "description": super::human::subject(build), "binaryDir": folder, "cacheVariables": {}, "environment": {} });
-    let (mut builds, mut reasons, mut cautions) =
-        (json!({ "name": PRESET, "configurePreset": PRESET }), Map::new(), for_cmake_alone(build));
-    for Line { why, setting } in command_line::lines(build, recommendation) {
-        reasons.insert(setting.name().into(), why.into());
+    let folder =
+        command.build_folder.as_ref().map_or("${sourceDir}/build".into(), |path| literal(path.as_str()));
+    let mut configure = json!({ "name": PRESET, "description": project.description, "binaryDir": folder, "cacheVariables": {}, "environment": {} });
+    let mut builds = json!({ "name": PRESET, "configurePreset": PRESET });
+    let (mut reasons, mut cautions) = (Map::new(), wrong_driver(recommendation));
+    for Line { why, setting, .. } in &command.lines {
+        reasons.insert(setting.name().into(), json!(why));
         match setting {
-            Setting::Option { name, value } if name == "CMAKE_GENERATOR" => {
-                configure["generator"] = value.into()
+            Setting::Option(option) if option.name == "CMAKE_GENERATOR" => {
+                configure["generator"] = json!(option.value)
             }
-            Setting::Option { name, value } => {
-                let typed = build
-                    .request
-                    .types
-                    .get(&name)
-                    .map(|kind| json!({ "type": kind, "value": literal(&value) }));
-                configure["cacheVariables"][name] = typed.unwrap_or(literal(&value).into());
+            Setting::Option(CmakeOption { name, kind, value }) => {
+                let typed = kind.as_ref().map(|kind| json!({ "type": kind, "value": literal(value) }));
+                configure["cacheVariables"][name] = typed.unwrap_or(literal(value).into());
             }
             Setting::Environment { name, value: Some(value) } => {
-                configure["environment"][name] = literal(&value).into()
+                configure["environment"][name] = literal(value).into()
             }
             Setting::Environment { name, value: None } => {
                 cautions.push(format!("a preset cannot unset a variable; run: unset {name}"))
             }
-            Setting::Jobs(count) => builds["jobs"] = count.into(),
+            Setting::Jobs(count) => builds["jobs"] = json!(count),
         }
     }
     let usage = format!("cmake --preset {PRESET} && cmake --build --preset {PRESET}");
-    let vendor = json!({ PRESET: { "about": SIGNATURE, "use": usage, "why": Value::Object(reasons), "remarks": recommendation.remarks } });
+    let vendor = json!({ PRESET: { "about": SIGNATURE, "use": usage, "why": reasons, "remarks": recommendation.remarks } });
     let document =
         json!({ "version": 3, "vendor": vendor, "configurePresets": [configure], "buildPresets": [builds] });
     FlagsFile { text: format!("{document:#}\n"), cautions }
 }
 
-#[derive(Clone, Copy)]
-pub enum Shell {
-    Posix,
-    PowerShell,
-}
-
-impl Shell {
-    /// The one that the user most likely types in.
-    pub const OWN: Self = if cfg!(windows) { Self::PowerShell } else { Self::Posix };
-
-    fn word(self, text: &str) -> String {
-        match self {
-            Self::Posix => shell_word(text).into(),
-            // PowerShell takes curly quotes for quotes too.
-            Self::PowerShell => {
-                let doubled =
-                    text.chars().flat_map(|c| [Some(c), "'‘’‚‛".contains(c).then_some(c)]).flatten();
-                format!("'{}'", doubled.collect::<String>())
-            }
+/// Appends `word` to the environment variable `variable`, or else to the shell's list of arguments for `cmake`.
+fn add_argument(shell: Shell, word: &str, variable: Option<&String>, is_first: bool) -> String {
+    match (shell, variable, is_first) {
+        (_, Some(name), true) => shell.export(name, Some(&shell_word(word))),
+        (Shell::Posix, Some(name), false) => format!("{name}=\"${name} \"{}", shell.word(&shell_word(word))),
+        (Shell::PowerShell, Some(name), false) => {
+            format!("$env:{name} += {}", shell.word(&format!(" {}", shell_word(word))))
         }
-    }
-
-    pub fn export(self, name: &str, value: Option<&str>) -> String {
-        match self {
-            Self::Posix => export(name, value),
-            Self::PowerShell => {
-                format!("$env:{name} = {}", value.map_or("$null".into(), |value| self.word(value)))
-            }
-        }
-    }
-
-    /// Into `variable`, or else into the list that is passed to `cmake`.
-    fn add_argument(self, word: &str, variable: Option<&String>, is_first: bool) -> String {
-        match (self, variable, is_first) {
-            (_, Some(name), true) => self.export(name, Some(&shell_word(word))),
-            (Self::Posix, Some(name), false) => {
-                format!("{name}=\"${name} \"{}", self.word(&shell_word(word)))
-            }
-            (Self::PowerShell, Some(name), false) => {
-                format!("$env:{name} += {}", self.word(&format!(" {}", shell_word(word))))
-            }
-            (Self::Posix, None, _) => {
-                format!("set -- {}{}", if is_first { "" } else { "\"$@\" " }, self.word(word))
-            }
-            (Self::PowerShell, None, _) => {
-                format!("$CMakeArguments {}= @({})", if is_first { "" } else { "+" }, self.word(word))
-            }
-        }
+        (Shell::Posix, None, true) => format!("set -- {}", shell.word(word)),
+        (Shell::Posix, None, false) => format!("set -- \"$@\" {}", shell.word(word)),
+        (Shell::PowerShell, None, true) => format!("$CMakeArguments = @({})", shell.word(word)),
+        (Shell::PowerShell, None, false) => format!("$CMakeArguments += @({})", shell.word(word)),
     }
 }
 
-pub fn script(shell: Shell, build: &Build, recommendation: &Recommendation) -> FlagsFile {
-    let lines = command_line::lines(build, recommendation);
-    let (variable, mut has_arguments, mut cautions) =
-        (build.driver.arguments.last(), false, command_line::stray_exports(build));
-    let is_scripted = !build.driver.scripts.is_empty();
-    let mut body = Vec::new();
-    for Line { why, setting } in lines.iter().cloned() {
-        let statement = match setting.exported(build) {
-            Some((name, _)) if !is_plain_name(&name) => {
+pub fn script(shell: Shell, recommendation: &Recommendation) -> FlagsFile {
+    let Recommendation { project, command, .. } = recommendation;
+    let (variable, mut has_arguments) = (command.arguments_variable.as_ref(), false);
+    let (mut body, mut cautions) = (Vec::new(), stray_exports(recommendation));
+    for Line { why, setting, exported } in &command.lines {
+        let statement = match (exported, setting) {
+            (Some((name, _)), _) if !is_plain_name(name) => {
                 cautions.push(format!("a shell cannot export {name}"));
-                format!("# {} cannot be exported", printable(&name))
+                format!("# {} cannot be exported", printable(name))
             }
-            Some((name, value)) => shell.export(&name, value.as_deref()),
-            None => match setting {
-                Setting::Option { name, value } if !is_scripted => shell.add_argument(
-                    &cmake_argument(build, &name, &value),
-                    variable,
-                    !std::mem::replace(&mut has_arguments, true),
-                ),
-                other => format!("# {} is in the command below.", printable(other.name())),
-            },
+            (Some((name, value)), _) => shell.export(name, value.as_deref()),
+            (None, Setting::Option(option)) if !command.is_script => {
+                let is_first = !std::mem::replace(&mut has_arguments, true);
+                add_argument(shell, &option.argument(), variable, is_first)
+            }
+            (None, _) => format!("# {} is in the command below.", printable(setting.name())),
         };
         body.push((why, statement));
     }
@@ -226,32 +179,30 @@ pub fn script(shell: Shell, build: &Build, recommendation: &Recommendation) -> F
         (Shell::PowerShell, true) => ". ./THIS_FILE; cmake @CMakeArguments -S SOURCE -B BUILD",
         (_, false) => ". ./THIS_FILE, then build",
     };
-    let command = command_line::program(build, &lines);
-    cautions.extend(
-        command
-            .iter()
-            .filter(|_| is_scripted)
-            .map(|command| format!("the file holds only the environment; then run: {command}")),
-    );
-    let remarks =
-        recommendation.remarks.iter().cloned().chain(command.map(|command| format!("Then: {command}")));
-    FlagsFile { text: file(build, usage, body, &remarks.collect_vec()), cautions }
+    let mut remarks = recommendation.remarks.clone();
+    if let Some(program) = &command.program {
+        remarks.push(format!("Then: {program}"));
+        if command.is_script {
+            cautions.push(format!("the file holds only the environment; then run: {program}"));
+        }
+    }
+    FlagsFile { text: file(&project.description, usage, body, &remarks), cautions }
 }
 
 /// For plain CMake its arguments; for any other driver the whole command.
-pub fn arguments(build: &Build, recommendation: &Recommendation) -> FlagsFile {
-    let lines = command_line::lines(build, recommendation);
-    if let Some(command) = command_line::whole(build, &lines) {
-        return FlagsFile { text: command + "\n", cautions: command_line::stray_exports(build) };
+pub fn arguments(recommendation: &Recommendation) -> FlagsFile {
+    let command = &recommendation.command;
+    if let Some(whole) = &command.whole {
+        return FlagsFile { text: format!("{whole}\n"), cautions: stray_exports(recommendation) };
     }
     let (mut words, mut cautions) = (Vec::new(), Vec::new());
-    for Line { setting, .. } in lines {
+    for Line { setting, .. } in &command.lines {
         match setting {
-            Setting::Option { name, value } => {
-                words.push(command_line::shell_of(build).quoted(&cmake_argument(build, &name, &value)))
+            Setting::Option(option) => words.push(command.os.quoted(&option.argument())),
+            Setting::Environment { name, value } => {
+                let export = Shell::Posix.export(name, value.as_deref());
+                cautions.push(format!("arguments cannot change {name}; run: {export}"))
             }
-            Setting::Environment { name, value } => cautions
-                .push(format!("arguments cannot change {name}; run: {}", export(&name, value.as_deref()))),
             Setting::Jobs(count) => {
                 cautions.push(format!("these arguments only configure; build with -j {count}"))
             }

@@ -1,12 +1,11 @@
-//! A verdict as GitHub Actions' workflow commands, which become annotations.
+//! A report as GitHub Actions' workflow commands, which become annotations.
 
 use super::{human, location};
 use crate::base::finding::Severity;
 use crate::base::text::printable;
-use crate::check::finding::Verdict;
-use crate::model::resolve::Build;
+use crate::check::report::Report;
 
-/// A line break would start a command of the user's own making.
+/// Unescaped, a line break in a message would let the text after it act as a workflow command.
 fn data(text: &str) -> String {
     text.replace('%', "%25").replace('\r', "%0D").replace('\n', "%0A")
 }
@@ -15,15 +14,15 @@ fn property(text: &str) -> String {
     data(&printable(text)).replace(':', "%3A").replace(',', "%2C")
 }
 
-pub fn check(build: &Build, verdict: &Verdict, strict: bool) -> String {
+pub fn check(report: &Report) -> String {
     let mut text = String::new();
-    for finding in &verdict.findings {
+    for finding in &report.verdict.findings {
         let level = if finding.allowed || finding.severity == Severity::Note {
             "notice"
         } else {
             finding.severity.name()
         };
-        let place = location(build, finding)
+        let place = location(report, finding)
             .map(|(path, line)| format!("file={},line={line},", property(path.as_str())));
         let body = format!("{}\n{}", printable(&finding.message), human::details(finding));
         text += &format!(
@@ -33,13 +32,13 @@ pub fn check(build: &Build, verdict: &Verdict, strict: bool) -> String {
             data(body.trim_end())
         );
     }
-    for rule in &verdict.unchecked {
-        let level = if strict { "warning" } else { "notice" };
+    for rule in &report.verdict.unchecked {
+        let level = if report.strict { "warning" } else { "notice" };
         text += &format!(
             "::{level} title={}::unchecked: {}\n",
             property(&rule.code),
             data(&printable(&rule.reason))
         );
     }
-    text + &human::summary(verdict, strict)
+    text + &human::summary(report)
 }

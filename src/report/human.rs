@@ -1,15 +1,13 @@
-//! A verdict for people.
+//! The results of `check` and `recommend`, for people.
 
 use itertools::Itertools;
 
-use super::flags::Shell;
-use super::{BOLD, style_of, table};
-use crate::base::finding::{Change, Fix, Severity, Stage};
-use crate::base::language::Language;
-use crate::base::text::{counted, printable, shell_word};
+use super::{BOLD, fix_list, style_of, table};
+use crate::base::finding::{Cost, Severity, Stage};
+use crate::base::text::{counted, printable};
 use crate::check::finding::{Finding, Verdict};
-use crate::model::checkout::Basis;
-use crate::model::resolve::Build;
+use crate::check::recommend::Recommendation;
+use crate::check::report::{Parts, Report, Selected};
 
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
 pub enum Detail {
@@ -18,52 +16,72 @@ pub enum Detail {
     Verbose,
 }
 
-pub fn check(build: &Build, verdict: &Verdict, detail: Detail, strict: bool) -> String {
+impl Detail {
+    /// The parts of a report that are shown.
+    pub fn parts(self) -> Parts {
+        match self {
+            Self::Quiet => Parts::NONE,
+            Self::Normal => Parts { selection: true, ..Parts::NONE },
+            Self::Verbose => Parts::VERBOSE,
+        }
+    }
+}
+
+pub fn check(report: &Report, detail: Detail) -> String {
+    let section = |title: &str, rows: String| format!("{BOLD}{}{BOLD:#}\n{rows}", printable(title));
     let mut sections = Vec::new();
     if detail > Detail::Quiet {
-        sections.push(format!("{BOLD}{}{BOLD:#}\n{}", printable(&subject(build)), selection(build)));
+        sections.push(section(&report.project.description, selection(report)));
     }
     if detail == Detail::Verbose {
-        let losers =
-            build.selected().into_iter().flat_map(|(sdk, _)| build.passed_over(sdk).unwrap_or_default());
-        let losers = losers
-            .map(|lost| [lost.sdk.title.clone(), lost.versions.overall().iter().join(""), lost.root.into()]);
-        let tools = build.tools().into_iter().flat_map(|tool| {
-            tool.passed_over.into_iter().map(move |path| [tool.title.into(), String::new(), path.into()])
+        let passed_over = report.selected.values().flat_map(|selected| {
+            let others = selected.passed_over.iter();
+            others.map(|other| [selected.title.clone(), other.version.iter().join(""), other.root.clone()])
         });
-        let losers = table(tools.chain(losers));
-        sections.extend(
-            (!losers.is_empty()).then(|| format!("{BOLD}installed, but not taken{BOLD:#}\n{losers}")),
-        );
-        let options = build
-            .final_options()
-            .into_iter()
-            .map(|(name, setting)| [name, setting.value, setting.origin.to_string()]);
-        sections.extend(
-            Some(table(options))
-                .filter(|rows| !rows.is_empty())
-                .map(|rows| format!("{BOLD}options{BOLD:#}\n{rows}")),
-        );
-    }
-    let matters =
-        |finding: &&Finding| detail > Detail::Quiet || finding.severity != Severity::Note && !finding.allowed;
-    let findings = verdict.findings.iter().filter(matters);
-    sections.extend(findings.map(|found| {
-        let mut found = super::command_line::in_script_words(build, found);
-        if found.severity == Severity::Note && detail < Detail::Verbose {
-            (found.evidence, found.symptom) = (Vec::new(), None);
+        let options = report.options.iter();
+        let options = options.map(|(name, option)| [name, &option.value, &option.origin].map(String::clone));
+        for (title, rows) in [("installed, but not taken", table(passed_over)), ("options", table(options))] {
+            sections.extend((!rows.is_empty()).then(|| section(title, rows)));
         }
-        finding(&found)
-    }));
-    sections.extend(unchecked(verdict));
+    }
+    for found in &report.verdict.findings {
+        let is_note = found.severity == Severity::Note;
+        sections.push(match detail {
+            Detail::Quiet if is_note || found.allowed => continue,
+            Detail::Normal if is_note => {
+                finding(&Finding { evidence: Vec::new(), symptom: None, ..found.clone() })
+            }
+            _ => finding(found),
+        });
+    }
+    sections.extend(unchecked(&report.verdict));
     if detail > Detail::Quiet {
-        sections.push(summary(verdict, strict));
+        sections.push(summary(report));
     }
     sections.join("\n")
 }
 
+/// The reason for each change, for a format that has no room for comments.
+pub fn reasons(recommendation: &Recommendation) -> String {
+    // The others are among the warnings.
+    let repairs = recommendation.changes.iter().filter(|repair| repair.cost != Cost::Request);
+    repairs.map(|repair| printable(&format!("# {}: {}", repair.change.name(), repair.why)) + "\n").collect()
+}
+
+/// What a recommendation leaves unsettled or gives up, and the `cautions` of the file that holds it.
+pub fn warnings(recommendation: &Recommendation, cautions: &[String], detail: Detail) -> String {
+    let Recommendation { changes, caveats, remaining, .. } = recommendation;
+    let given_up = changes.iter().filter(|repair| repair.cost == Cost::Request);
+    let given_up =
+        given_up.map(|repair| format!("{} is not as you asked ({})", repair.change.name(), repair.why));
+    let warnings = caveats.iter().cloned().chain(given_up).chain(cautions.iter().cloned());
+    let warnings = warnings.map(|warning| format!("warning: {}\n", printable(&warning)));
+    let findings = remaining.with_severity(Severity::Warning).filter(|_| detail > Detail::Quiet);
+    unchecked(remaining).chain(warnings).chain(findings.map(finding)).collect()
+}
+
 /// One paragraph for each reason.
-pub fn unchecked(verdict: &Verdict) -> impl Iterator<Item = String> {
+fn unchecked(verdict: &Verdict) -> impl Iterator<Item = String> {
     let by_reason = verdict.unchecked.iter().into_group_map_by(|rule| &rule.reason).into_iter();
     by_reason.sorted_by_key(|(reason, _)| *reason).map(|(reason, rules)| {
         let codes = rules.iter().map(|rule| &rule.code).join(", ");
@@ -71,62 +89,22 @@ pub fn unchecked(verdict: &Verdict) -> impl Iterator<Item = String> {
     })
 }
 
-pub fn subject(build: &Build) -> String {
-    let name = build
-        .profile
-        .content
-        .project
-        .as_ref()
-        .map_or(format!("{} profile", build.profile.name), |project| project.title.clone());
-    let release = build.release.as_ref().map(|release| match &release.basis {
-        Basis::Given => format!(" {}", release.span),
-        Basis::Read(source) => format!(" {} (from {source})", release.span),
-        Basis::Inferred => format!(" {} (the checkout has no version)", release.span),
-        Basis::Assumed => format!(" {} (assumed)", release.span),
-    });
-    format!("{name}{}, built with {}", release.unwrap_or_default(), build.driver_name)
-}
-
 /// What the build will use, and what it will contain.
-pub fn selection(build: &Build) -> String {
-    let mut rows = Vec::new();
-    for language in Language::HOST.into_iter().filter(|language| build.needs_language(*language) == Ok(true))
-    {
-        if let Ok(Some(chosen)) = build.compiler(language).as_deref() {
-            let identity = chosen.compiler.identity(build.machine).ok();
-            let release = identity.and_then(|identity| identity.label());
-            rows.push([
-                language.title().into(),
-                release.unwrap_or_default(),
-                format!("{}, {}", chosen.path, chosen.why),
-            ]);
-        }
-    }
-    for tool in build.tools() {
-        rows.push([
-            tool.title.into(),
-            tool.version.iter().join(""),
-            format!("{}, {}", tool.hit.path, tool.hit.why()),
-        ]);
-    }
-    for (sdk, selections) in build.selected() {
-        let version = selections[0].versions.overall().map(|version| version.to_string()).unwrap_or_default();
-        rows.extend(
-            selections[0]
-                .root
-                .as_ref()
-                .map(|root| [sdk.title.clone(), version, format!("{}, {}", root.path, root.why())]),
-        );
-    }
-    let features = build.features();
-    let contents = [("with", true), ("without", false)].map(|(label, is_built)| {
-        [
-            label.into(),
-            features.iter().filter(|feature| feature.1 == is_built).map(|feature| &feature.0).join(", "),
-        ]
+pub fn selection(report: &Report) -> String {
+    let row = |Selected { title, version, family, searches, .. }: &Selected| {
+        let version = version.as_ref().map(|version| match family {
+            Some(family) => format!("{} {version}", family.name()),
+            None => version.clone(),
+        });
+        let place = format!("{}, {}", searches[0].root.as_ref()?, searches[0].why);
+        Some([title.clone(), version.unwrap_or_default(), place])
+    };
+    let features = [("with", true), ("without", false)].map(|(label, is_built)| {
+        let features = report.features.iter().filter(|feature| feature.1 == is_built);
+        [label.into(), features.map(|feature| &feature.0).join(", ")]
     });
-    let contents = table(contents.into_iter().filter(|[_, names]| !names.is_empty()));
-    table(rows) + &contents
+    table(report.selected.values().filter_map(row))
+        + &table(features.into_iter().filter(|[_, names]| !names.is_empty()))
 }
 
 pub fn finding(finding: &Finding) -> String {
@@ -161,55 +139,25 @@ fn styled_details(finding: &Finding) -> String {
         (stage, None) => format!("  {verb} at: {}\n", stage.name()),
         (stage, Some(symptom)) => format!("  {verb} at: {}, with \"{symptom}\"\n", stage.name()),
     };
-    for (index, fix) in finding.fixes.iter().enumerate() {
-        let lines = fix_lines(fix).iter().map(|line| printable(line)).join("\n       ");
-        text += &format!("  {BOLD}{}{BOLD:#} {lines}\n", if index == 0 { "fix:" } else { " or:" });
-    }
-    text
+    text + &fix_list(
+        finding.fixes.iter().map(|fix| fix.lines.iter().map(|line| printable(line)).join("\n       ")),
+    )
 }
 
-/// Lines that can be pasted into a shell, or onto a `cmake` command.
-fn fix_lines(fix: &Fix) -> Vec<String> {
-    let paste = |change: &Change| match change {
-        // PowerShell would cut an unquoted one at a dot.
-        Change::Define { name, value } if cfg!(windows) && value.contains(['.', ' ', ';', ',']) => {
-            format!("\"-D{name}={value}\"")
-        }
-        Change::Define { name, value } => format!("-D{name}={}", shell_word(value)),
-        Change::Env { name, value } => Shell::OWN.export(name, Some(value)),
-        Change::Jobs(count) => format!("-j {count}"),
-        Change::UnsetEnv { name } => Shell::OWN.export(name, None),
-    };
-    let (defines, commands): (Vec<_>, Vec<_>) =
-        fix.changes.iter().partition(|change| matches!(change, Change::Define { .. }));
-    let defines = Some(defines.into_iter().map(paste).join(" ")).filter(|line| !line.is_empty());
-    let mut lines = commands.into_iter().map(paste).chain(defines).collect_vec();
-    match lines.first_mut() {
-        None => lines.push(fix.text.clone()),
-        Some(_) if fix.text.is_empty() => {}
-        Some(first) if first.len() + fix.text.len() <= 68 => *first += &format!("  # {}", fix.text),
-        Some(_) => lines.insert(0, format!("# {}", fix.text)),
-    }
-    lines
-}
-
-pub fn summary(verdict: &Verdict, strict: bool) -> String {
-    let mut text = format!(
-        "{}, {}",
-        counted(verdict.problem_count().errors, "error"),
-        counted(verdict.problem_count().warnings, "warning")
-    );
+pub fn summary(report: &Report) -> String {
+    let (verdict, count) = (&report.verdict, report.verdict.problem_count());
+    let mut text = format!("{}, {}", counted(count.errors, "error"), counted(count.warnings, "warning"));
     text += &format!("; {} passed", counted(verdict.passed.len(), "rule"));
-    if !verdict.unchecked.is_empty() {
-        text += &format!(", {} unchecked", verdict.unchecked.len());
+    if count.unchecked > 0 {
+        text += &format!(", {} unchecked", count.unchecked);
     }
-    let mut errors = verdict.findings.iter().filter(|finding| finding.counts_as(Severity::Error));
-    let advice = match (verdict.passes(false), verdict.passes(strict)) {
+    let mut errors = verdict.with_severity(Severity::Error);
+    let advice = match (verdict.passes(false), report.passes()) {
         (false, _) if errors.all(|finding| finding.fixes.iter().any(|fix| !fix.changes.is_empty())) => {
             " `buildprobe recommend` writes the fixes as flags."
         }
         (true, false) => " That fails under --strict.",
-        (true, true) if !verdict.unchecked.is_empty() => " Those may still fail the build.",
+        (true, true) if count.unchecked > 0 => " Those may still fail the build.",
         _ => "",
     };
     format!("{text}.{advice}\n")

@@ -1,18 +1,18 @@
-//! A verdict as JUnit XML: one test for each rule.
+//! A report as JUnit XML: one test for each rule.
 
-use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
+use quick_junit::{NonSuccessKind, TestCase, TestCaseStatus, TestSuite};
 
 use super::human;
 use crate::base::finding::Severity;
 use crate::base::text::printable;
-use crate::check::finding::Verdict;
-use crate::model::resolve::Build;
+use crate::check::report::Report;
 
-pub fn check(build: &Build, verdict: &Verdict, strict: bool) -> String {
+pub fn check(report: &Report) -> String {
     let failure = || TestCaseStatus::non_success(NonSuccessKind::Failure);
     let mut cases = Vec::new();
-    for finding in &verdict.findings {
-        let fails = finding.counts_as(Severity::Error) || strict && finding.counts_as(Severity::Warning);
+    for finding in &report.verdict.findings {
+        let fails =
+            finding.counts_as(Severity::Error) || report.strict && finding.counts_as(Severity::Warning);
         let mut status = if fails { failure() } else { TestCaseStatus::success() };
         status
             .set_message(printable(&finding.message))
@@ -22,17 +22,17 @@ pub fn check(build: &Build, verdict: &Verdict, strict: bool) -> String {
         case.set_system_out(anstream::adapter::strip_str(&human::finding(finding)).to_string());
         cases.push(case);
     }
-    for rule in &verdict.unchecked {
-        let mut status = if strict { failure() } else { TestCaseStatus::skipped() };
+    for rule in &report.verdict.unchecked {
+        let mut status = if report.strict { failure() } else { TestCaseStatus::skipped() };
         status.set_message(format!("unchecked: {}", printable(&rule.reason)));
         cases.push(TestCase::new(&rule.code, status));
     }
-    cases.extend(verdict.passed.iter().map(|code| TestCase::new(code, TestCaseStatus::success())));
+    cases.extend(report.verdict.passed.iter().map(|code| TestCase::new(code, TestCaseStatus::success())));
     cases.iter_mut().for_each(|case| {
-        case.classname = Some(format!("buildprobe.{}", printable(&build.profile.name)).into())
+        case.classname = Some(format!("buildprobe.{}", printable(&report.project.profile)).into())
     });
 
-    let mut suite = TestSuite::new(printable(&human::subject(build)));
+    let mut suite = TestSuite::new(printable(&report.project.description));
     suite.add_test_cases(cases);
-    Report::new("buildprobe").add_test_suite(suite).to_string().unwrap_or_default()
+    quick_junit::Report::new("buildprobe").add_test_suite(suite).to_string().unwrap_or_default()
 }

@@ -1,58 +1,49 @@
-//! A verdict as Markdown, for a job summary or a bug report.
+//! A report as Markdown, for a job summary or a bug report.
 
 use itertools::Itertools;
 
-use super::human;
+use super::{human, table};
 use crate::base::text::printable;
-use crate::check::finding::Verdict;
-use crate::model::resolve::Build;
+use crate::check::report::Report;
 
-pub fn check(build: &Build, verdict: &Verdict, strict: bool) -> String {
-    let home = build.environment("HOME").ok().flatten().or(build.environment("USERPROFILE").ok().flatten());
-    let home = home.map(|home| home.value.trim_end_matches('/').to_owned()).filter(|home| home.len() > 1);
-    let home = home.and_then(|home| {
-        regex::Regex::new(&format!(
-            r#"(^|[\s=:;,'"(`]|-[ILB]){}([/\\\s:;,'")`]|$)"#,
-            regex::escape(&printable(&home))
-        ))
-        .ok()
+pub fn check(report: &Report) -> String {
+    // A report may be published, so the home folder is written as `~`.
+    let home = report.host.home_folder.as_ref().map(|home| home.trim_end_matches('/'));
+    let home = home.filter(|home| home.len() > 1).and_then(|home| {
+        let home = regex::escape(&printable(home));
+        regex::Regex::new(&format!(r#"(^|[\s=:;,'"(`]|-[ILB]){home}([/\\\s:;,'")`]|$)"#)).ok()
     });
-    // Twice, since two paths may share the mark between them.
+    // It is replaced twice, since one match may consume the separator that the next one starts with.
     let shortened = |text: &str| {
         home.iter().chain(&home).fold(text.to_owned(), |text, home| home.replace_all(&text, "$1~$2").into())
     };
     let prose = |text: &str| escaped(&shortened(&printable(text)));
 
-    let outcome = if verdict.passes(strict) { "passed" } else { "failed" };
+    let outcome = if report.passes() { "passed" } else { "failed" };
     let mut sections = vec![
-        format!("## buildprobe {outcome}: {}\n", prose(&human::subject(build))),
-        human::summary(verdict, strict),
+        format!("## buildprobe {outcome}: {}\n", prose(&report.project.description)),
+        human::summary(report),
     ];
-    for finding in &verdict.findings {
+    for finding in &report.verdict.findings {
         let label = format!("{}{}", if finding.allowed { "allowed " } else { "" }, finding.severity.name());
         sections.push(format!("### {label} `{}`\n\n{}\n", finding.code, prose(&finding.message)));
         sections.extend(fenced(&shortened(&human::details(finding))));
     }
-    if !verdict.unchecked.is_empty() {
-        let rules =
-            verdict.unchecked.iter().map(|rule| format!("- `{}`: {}\n", rule.code, prose(&rule.reason)));
+    if !report.verdict.unchecked.is_empty() {
+        let rules = report
+            .verdict
+            .unchecked
+            .iter()
+            .map(|rule| format!("- `{}`: {}\n", rule.code, prose(&rule.reason)));
         sections.push(format!("### Unchecked\n\n{}", rules.collect::<String>()));
     }
-    let machine = build
-        .machine
-        .cpu()
-        .ok()
-        .zip(build.machine.os().ok())
-        .map(|(cpu, os)| format!("  {}, {}\n", printable(&cpu.name), os.name()));
-    let asked = build
-        .final_options()
-        .into_iter()
-        .filter(|(name, _)| build.requested(name).is_ok_and(|setting| setting.is_some()));
-    let asked = super::table(
-        asked.map(|(name, setting)| [format!("{name}={}", setting.value), setting.origin.to_string()]),
-    );
+    let machine = report.host.cpu_and_os.as_ref();
+    let machine = machine.map(|(cpu, os)| format!("  {}, {}\n", printable(cpu), os.name()));
+    let asked = report.options.iter().filter(|(_, option)| option.is_requested);
+    let asked =
+        table(asked.map(|(name, option)| [format!("{name}={}", option.value), option.origin.clone()]));
     sections.push("### The build\n".into());
-    sections.extend(fenced(&shortened(&(machine.unwrap_or_default() + &human::selection(build) + &asked))));
+    sections.extend(fenced(&shortened(&(machine.unwrap_or_default() + &human::selection(report) + &asked))));
     sections.join("\n")
 }
 
@@ -67,7 +58,7 @@ fn escaped(text: &str) -> String {
     text.chars().map(one).collect()
 }
 
-/// In a fence that is longer than any run of backquotes in it.
+/// A code block whose fence is longer than any run of backquotes in the text.
 fn fenced(text: &str) -> Option<String> {
     let longest = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
     let fence = "`".repeat(longest.max(2) + 1);

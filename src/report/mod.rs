@@ -1,6 +1,6 @@
-//! One renderer per format. Styled text holds escape codes, which the output stream may strip.
+//! One renderer per format, from the plain data of `check`.
+//! Styled text holds escape codes, which the output stream may strip.
 
-mod command_line;
 pub mod diagnosis;
 pub mod flags;
 pub mod github;
@@ -19,9 +19,10 @@ use camino::Utf8PathBuf;
 use itertools::Itertools;
 
 use crate::base::finding::Severity;
+use crate::base::paths::tidy;
 use crate::base::text::printable;
 use crate::check::finding::Finding;
-use crate::model::resolve::Build;
+use crate::check::report::Report;
 
 const BOLD: Style = Style::new().bold();
 
@@ -29,11 +30,16 @@ fn style_of(severity: Severity) -> Style {
     [AnsiColor::Red, AnsiColor::Yellow, AnsiColor::Cyan][severity as usize].on_default().bold()
 }
 
-/// The first line of a file that the evidence points at, from the current folder.
-fn location(build: &Build, finding: &Finding) -> Option<(Utf8PathBuf, usize)> {
+/// The first file and line in the evidence, relative to the current folder.
+fn location(report: &Report, finding: &Finding) -> Option<(Utf8PathBuf, usize)> {
     let (path, line) =
         finding.evidence.iter().find_map(|evidence| evidence.path.as_ref().zip(evidence.line))?;
-    Some((crate::base::paths::tidy(path.strip_prefix(&build.request.started_in).unwrap_or(path)), line))
+    Some((tidy(path.strip_prefix(&report.current_folder).unwrap_or(path)), line))
+}
+
+fn fix_list(fixes: impl Iterator<Item = String>) -> String {
+    let labels = ["fix:"].into_iter().chain(std::iter::repeat(" or:"));
+    labels.zip(fixes).map(|(label, fix)| format!("  {BOLD}{label}{BOLD:#} {fix}\n")).collect()
 }
 
 /// Rows as indented, aligned columns.

@@ -1,30 +1,27 @@
-//! A verdict as SARIF 2.1.0, for code-scanning services.
+//! A report as SARIF 2.1.0, for code-scanning services.
 
 use itertools::Itertools;
 use serde_json::{Value, json};
 
 use super::{human, location};
-use crate::check::finding::{Finding, Verdict};
-use crate::model::resolve::Build;
+use crate::check::finding::{Finding, Unchecked};
+use crate::check::report::Report;
 
 const SCHEMA: &str = "https://json.schemastore.org/sarif-2.1.0.json";
 
-pub fn check(build: &Build, verdict: &Verdict) -> String {
-    let codes = verdict
-        .findings
-        .iter()
-        .map(|finding| &finding.code)
-        .chain(verdict.unchecked.iter().map(|rule| &rule.code));
+pub fn check(report: &Report) -> String {
+    let verdict = &report.verdict;
+    let codes = verdict.findings.iter().map(|finding| &finding.code);
+    let codes = codes.chain(verdict.unchecked.iter().map(|rule| &rule.code));
     let rule = |code: &String| {
-        let variants = build.profile.rules.get(code).into_iter().flatten();
-        let explanation = variants.clone().find_map(|rule| rule.explanation.as_deref()).unwrap_or(code);
+        let explanation = report.explanations.get(code).unwrap_or(code);
         json!({ "id": code, "shortDescription": message(&code.replace('-', " ")), "fullDescription": message(&explanation.replace('\n', " ")), "help": message(&format!("buildprobe explain {code}")) })
     };
-    let notification = |rule: &crate::check::finding::Unchecked| json!({ "level": "warning", "message": message(&format!("unchecked: {}", rule.reason)), "associatedRule": { "id": rule.code } });
+    let notification = |rule: &Unchecked| json!({ "level": "warning", "message": message(&format!("unchecked: {}", rule.reason)), "associatedRule": { "id": rule.code } });
     let run = json!({
         "tool": { "driver": { "name": "buildprobe", "version": env!("CARGO_PKG_VERSION"), "rules": codes.unique().map(rule).collect_vec() } },
         "invocations": [{ "executionSuccessful": true, "toolExecutionNotifications": verdict.unchecked.iter().map(notification).collect_vec() }],
-        "results": verdict.findings.iter().map(|finding| result(build, finding)).collect_vec(),
+        "results": verdict.findings.iter().map(|finding| result(report, finding)).collect_vec(),
     });
     format!("{:#}\n", json!({ "$schema": SCHEMA, "version": "2.1.0", "runs": [run] }))
 }
@@ -34,9 +31,9 @@ fn message(text: &str) -> Value {
     json!({ "text": text.replace('{', "{{").replace('}', "}}").replace("](", r"\](") })
 }
 
-fn result(build: &Build, finding: &Finding) -> Value {
+fn result(report: &Report, finding: &Finding) -> Value {
     // Code scanning drops a result with no location.
-    let (path, line) = location(build, finding).unwrap_or(("CMakeLists.txt".into(), 1));
+    let (path, line) = location(report, finding).unwrap_or(("CMakeLists.txt".into(), 1));
     let escaped = |byte: u8| {
         if byte.is_ascii_alphanumeric() || b"/-._~".contains(&byte) {
             char::from(byte).into()

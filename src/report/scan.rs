@@ -1,17 +1,16 @@
-//! An inventory for people.
+//! The result of `scan`, for people.
 
+use camino::Utf8Path;
 use itertools::Itertools;
 
 use super::{BOLD, table};
+use crate::base::language::Language;
 use crate::base::text::printable;
-use crate::check::inventory::{Inventory, ProbeResult, TestedCompiler};
-use crate::knowledge::catalog::{cpus, isa};
-use crate::model::compiler::{Culprit, Failure};
-use crate::model::resolve::installs::Install;
+use crate::check::inventory::{Culprit, Failure, Install, Inventory, ProbeResult, TestedCompiler};
 
 pub fn scan(inventory: &Inventory) -> String {
     let cpu = &inventory.cpu;
-    let level = cpus::level(cpu).unwrap_or(cpu.arch.name());
+    let level = inventory.cpu_level.unwrap_or(cpu.arch.name());
     let mut text =
         format!("{BOLD}CPU{BOLD:#}\n  {}, {level}, {}\n", printable(&cpu.name), inventory.os.name());
     let gpus = inventory.gpus.devices.iter().map(|gpu| [gpu.target.clone(), gpu.name.clone()]);
@@ -22,10 +21,11 @@ pub fn scan(inventory: &Inventory) -> String {
     text += &format!("\n{BOLD}Compilers{BOLD:#}\n{}", table(inventory.compilers.iter().map(compiler)));
     text += &format!("\n{BOLD}Instruction sets{BOLD:#}\n{}", instruction_sets(inventory));
     text += &format!("\n{BOLD}SDKs{BOLD:#}\n");
-    let by_root = inventory.installs.iter().into_group_map_by(|install| &install.root);
+    let by_root = inventory.installs.iter().into_group_map_by(|install| Utf8Path::new(&install.root));
     for (root, installs) in by_root.into_iter().sorted_by_key(|(root, _)| *root) {
         let found_by = installs.iter().flat_map(|install| &install.found_by).unique();
-        let found_by = found_by.map(|how| if how == root { "a standard folder" } else { how }).join(", ");
+        let found_by =
+            found_by.map(|how| if Utf8Path::new(how) == root { "a standard folder" } else { how }).join(", ");
         text += &format!("  {} (found by {})\n", printable(root.as_str()), printable(&found_by));
         text += &table(installs.into_iter().map(install));
     }
@@ -37,22 +37,22 @@ pub fn scan(inventory: &Inventory) -> String {
 
 fn compiler(compiler: &TestedCompiler) -> [String; 3] {
     let release = compiler.identity.as_ref().and_then(|identity| identity.label());
-    let trouble = compiler
+    let failure = compiler
         .failure
         .as_ref()
-        .map(|failure| format!("; an empty program fails ({}): {}", culprit(failure), failure.complaint));
+        .map(|failure| format!("; an empty program fails ({}): {}", culprit(failure), failure.message));
     [
         compiler.language.title().into(),
         release.unwrap_or_default(),
-        compiler.command.join(" ") + &trouble.unwrap_or_default(),
+        compiler.command.join(" ") + &failure.unwrap_or_default(),
     ]
 }
 
 fn culprit(failure: &Failure) -> String {
-    match &failure.culprit {
+    match failure.culprit {
         Culprit::Compiler => "compiler".into(),
         Culprit::Assembler => "assembler".into(),
-        Culprit::Flags(flags) => format!("flag {}", flags.iter().join(" ")),
+        Culprit::Flags => format!("flag {}", failure.flags.join(" ")),
     }
 }
 
@@ -62,41 +62,35 @@ fn instruction_sets(inventory: &Inventory) -> String {
         Ok(Some(failure)) => format!("no: {}", culprit(failure)),
         Err(_) => "unknown".into(),
     };
-    let targets = inventory.compilers.iter().filter_map(|compiler| Some(compiler.identity.as_ref()?.arch));
-    let arches = targets.pad_using(1, |_| inventory.cpu.arch).collect_vec();
-    let rows = isa::all().iter().filter(|set| arches.iter().any(|arch| set.is_of(*arch))).map(|set| {
-        let [c, cxx] = crate::base::language::Language::HOST.map(|language| {
-            let compiler = inventory.compilers.iter().find(|compiler| compiler.language == language)?;
-            compiler.probes.iter().find(|result| result.set.name == set.name)
+    let rows = inventory.extensions.iter().map(|(name, is_of_cpu)| {
+        let [c, cxx] = Language::HOST.map(|language| {
+            inventory.compilers.iter().find(|compiler| compiler.language == language)?.probes.get(name)
         });
         let on_cpu = match c.and_then(|result| result.crash.as_ref()) {
             Some(Ok(None)) => "yes, and it ran".into(),
             Some(Ok(Some(crash))) => format!("claimed, but the probe died: {crash}"),
             Some(Err(unknown)) => format!("yes; not run: {}", unknown.0),
-            None if !set.is_of(inventory.cpu.arch) => "-".into(),
-            None if inventory.cpu.features.contains(&set.name) => "yes".into(),
-            None if inventory.cpu.disabled.contains(&set.name) => "not enabled by the OS".into(),
+            None if !is_of_cpu => "-".into(),
+            None if inventory.cpu.features.contains(name) => "yes".into(),
+            None if inventory.cpu.disabled.contains(name) => "not enabled by the OS".into(),
             None => "no".into(),
         };
-        [set.name.clone(), c.map_or("-".into(), compiles), cxx.map_or("-".into(), compiles), on_cpu]
+        [name.clone(), c.map_or("-".into(), compiles), cxx.map_or("-".into(), compiles), on_cpu]
     });
     table([["", "C compiles", "C++ compiles", "CPU has"].map(String::from)].into_iter().chain(rows))
 }
 
 fn install(install: &Install) -> [String; 3] {
-    let part = |name: &str, version: &Option<_>| {
+    let part = |name: &str, version: &Option<String>| {
         version.as_ref().map_or(name.into(), |version| format!("{name} {version}"))
     };
-    let mut parts =
-        Vec::from_iter(install.program.as_ref().and_then(|program| program.file_name()).map(String::from));
-    parts.extend(install.header.as_ref().map(|_| part("header", &install.versions.header)));
-    parts.extend(install.library.as_ref().map(|_| part("library", &install.versions.library)));
-    parts.extend(
-        (!install.packages.is_empty()).then(|| format!("CMake packages {}", install.packages.join(" "))),
-    );
-    [
-        format!("  {}", install.sdk.title),
-        install.versions.overall().map(|version| version.to_string()).unwrap_or_default(),
-        parts.join(", "),
-    ]
+    let parts = [
+        install.program.as_ref().and_then(|program| Utf8Path::new(program).file_name()).map(String::from),
+        install.header.as_ref().map(|_| part("header", &install.header_version)),
+        install.library.as_ref().map(|_| part("library", &install.library_version)),
+        (install.packages.as_ref().filter(|names| !names.is_empty()))
+            .map(|names| format!("CMake packages {}", names.join(" "))),
+    ];
+    let version = install.version.clone().unwrap_or_default();
+    [format!("  {}", install.title), version, parts.iter().flatten().join(", ")]
 }

@@ -1,59 +1,53 @@
 //! The JSON documents, from which `schemas/` is generated. Keys may be added, never renamed or removed.
 
 use indexmap::IndexMap;
-use serde::Serialize;
 use serde_json::Value;
 
 use crate::base::finding::{Severity, Stage};
 use crate::base::language::Language;
 use crate::base::platform::{Arch, Os};
+use crate::check::finding::Unchecked;
+use crate::check::inventory::{Culprit, Install};
+use crate::check::json_types;
+use crate::check::report::{OptionValue, Project, Selected};
 use crate::machine::Family;
 
-macro_rules! wire {
-    ($($item:item)*) => { $(
-        #[derive(Serialize)]
-        #[cfg_attr(test, derive(schemars::JsonSchema))]
-        $item
-    )* };
-}
-
-wire! {
+json_types! {
     #[serde(tag = "kind", rename_all = "lowercase")]
-    #[allow(clippy::large_enum_variant, reason = "a run makes one")]
-    pub enum Report {
+    pub enum Report<'a> {
         Check {
             verdict: Outcome,
-            project: Project,
+            project: &'a Project,
             /// The effective values.
-            options: IndexMap<String, OptionValue>,
+            options: &'a IndexMap<String, OptionValue>,
             /// By compiler (`cc`, `cxx`), tool or SDK.
-            selected: IndexMap<String, Selected>,
-            /// Whether the build will contain each.
+            selected: &'a IndexMap<String, Selected>,
+            /// Each feature, and whether the build will contain it.
             features: IndexMap<String, bool>,
             findings: Vec<Finding>,
-            unchecked: Vec<Unchecked>,
+            unchecked: &'a [Unchecked],
         },
         Recommend {
             changes: Vec<Change>,
             /// The whole command, for any driver but plain CMake.
             command: Option<String>,
             remarks: Vec<String>,
-            /// Those that remain.
+            /// The findings that remain after the changes.
             findings: Vec<Finding>,
-            unchecked: Vec<Unchecked>,
+            unchecked: &'a [Unchecked],
         },
     }
 
     #[serde(tag = "kind", rename_all = "lowercase")]
-    pub enum Snapshot {
+    pub enum Snapshot<'a> {
         Scan {
             os: Os,
             cpu: Cpu,
             gpus: Vec<Gpu>,
             nvidia_driver: Option<String>,
             compilers: Vec<Compiler>,
-            installs: Vec<Install>,
-            /// What could not be learnt.
+            installs: &'a [Install],
+            /// What could not be found out.
             gaps: Vec<String>,
             /// The record that `--machine` replays. Its shape is internal.
             answers: Value,
@@ -69,51 +63,10 @@ wire! {
     #[serde(rename_all = "lowercase")]
     pub enum Outcome { Pass, Fail }
 
-    pub struct Project {
-        pub profile: String,
-        pub version: Option<String>,
-        pub driver: String,
-    }
-
-    pub struct OptionValue {
-        pub value: String,
-        pub origin: String,
-    }
-
-    #[derive(Default)]
-    pub struct Selected {
-        pub version: Option<String>,
-        pub root: Option<String>,
-        #[serde(skip_serializing_if = "Option::is_none")]
-        pub family: Option<Family>,
-        #[serde(skip_serializing_if = "Option::is_none")]
-        pub path: Option<String>,
-        #[serde(skip_serializing_if = "Option::is_none")]
-        pub program: Option<String>,
-        #[serde(skip_serializing_if = "Option::is_none")]
-        pub header: Option<String>,
-        #[serde(skip_serializing_if = "Option::is_none")]
-        pub library: Option<String>,
-        pub searches: Vec<Search>,
-        pub passed_over: Vec<PassedOver>,
-    }
-
-    pub struct Search {
-        pub search: String,
-        pub root: Option<String>,
-        pub why: String,
-        pub source: Option<String>,
-    }
-
-    pub struct PassedOver {
-        pub version: Option<String>,
-        pub root: String,
-    }
-
     pub struct Finding {
         pub code: String,
         pub severity: Severity,
-        /// Waived: listed, but never failing.
+        /// Waived: it is listed, but does not fail the check.
         pub allowed: bool,
         pub message: String,
         pub stage: Stage,
@@ -130,8 +83,11 @@ wire! {
 
     pub struct Fix {
         pub text: String,
-        /// Empty when only the user can do it.
+        /// Empty for advice that no setting can carry out, such as installing a package.
         pub changes: Vec<Change>,
+        /// The command that makes the changes, for a build script that takes no `-D`.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pub command: Option<String>,
     }
 
     pub struct Change {
@@ -139,7 +95,7 @@ wire! {
         pub name: String,
         pub value: Option<String>,
         pub why: String,
-        /// In a recommendation: no error calls for it.
+        /// In a recommendation: whether the build would work without it.
         #[serde(skip_serializing_if = "Option::is_none")]
         pub tuning: Option<bool>,
     }
@@ -147,16 +103,11 @@ wire! {
     #[serde(rename_all = "kebab-case")]
     pub enum ChangeKind { Define, Env, UnsetEnv, Jobs }
 
-    pub struct Unchecked {
-        pub code: String,
-        pub reason: String,
-    }
-
     pub struct Cpu {
         pub name: String,
         pub arch: Arch,
         pub level: Option<&'static str>,
-        /// The CPU has them, and the OS has enabled them.
+        /// The ISA extensions that the CPU has and the OS has enabled.
         pub features: Vec<String>,
         pub disabled: Vec<String>,
     }
@@ -187,29 +138,12 @@ wire! {
         pub error: Option<String>,
     }
 
-    #[serde(rename_all = "lowercase")]
-    pub enum Culprit { Compiler, Assembler, Flags }
-
     pub struct Probe {
         pub compiles: Option<bool>,
-        /// Only if it was run.
+        /// Present only if the probe was run.
         #[serde(skip_serializing_if = "Option::is_none")]
         pub runs: Option<Option<bool>>,
         #[serde(flatten)]
         pub failure: Failure,
-    }
-
-    pub struct Install {
-        pub kind: String,
-        pub version: Option<String>,
-        pub root: String,
-        pub found_by: Vec<String>,
-        pub program: Option<String>,
-        pub header: Option<String>,
-        pub header_version: Option<String>,
-        pub library: Option<String>,
-        pub library_version: Option<String>,
-        #[serde(skip_serializing_if = "Option::is_none")]
-        pub packages: Option<Vec<String>>,
     }
 }

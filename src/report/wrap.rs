@@ -21,7 +21,7 @@ fn wrapped_line(line: &str, width: usize) -> String {
     let indent = match last_column {
         _ if is_fix => FIX_LABELS[0].len(),
         Some(column @ 3..) if column <= width / 2 => column,
-        // Prose goes on at the margin, and a heading or a row below its start.
+        // Prose continues at the margin; headings and table rows are indented.
         None if !plain.contains("]: ") && !plain.contains("ed: ") => 0,
         _ => 4,
     };

@@ -3,3 +3,4 @@
 pub mod cmake;
 pub mod command;
 pub mod flag;
+pub mod log;

@@ -8,6 +8,7 @@ use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 
 use crate::base::one_or_many::OneOrMany;
 use crate::base::version::{Range, Version};
+use crate::check::manual::describe_profile;
 use crate::knowledge::catalog::{isa, sdks};
 use crate::knowledge::profile;
 use crate::knowledge::profile::condition::{Condition, Message};
@@ -16,7 +17,7 @@ use crate::knowledge::profile::{
 };
 use crate::report::{manual, wire};
 
-/// For the types that a profile writes in their own ways.
+/// For the types that have a hand-written `Deserialize`.
 macro_rules! schemas {
     ($($name:ty => |$generator:pat_param| $schema:tt;)*) => { $(
         impl JsonSchema for $name {
@@ -92,7 +93,10 @@ fn generated_files_are_current() {
             "schemas/snapshot.schema.json",
             schema::<wire::Document<wire::Snapshot>>("The JSON of buildprobe scan", written),
         ),
-        ("docs/rules.md", manual::reference(&Vec::from_iter(profile::built_in_layers().cloned()))),
+        (
+            "docs/rules.md",
+            manual::reference(&Vec::from_iter(profile::built_in_layers().map(describe_profile))),
+        ),
     ];
     for (name, text) in files {
         let path = format!("{}/{name}", env!("CARGO_MANIFEST_DIR"));

@@ -4,10 +4,12 @@
 use itertools::Itertools;
 
 use super::scenarios::{Case, cases};
+use crate::base::shell::Shell;
+use crate::check::command_line::with_options_exported;
 use crate::check::inventory::Inventory;
-use crate::check::recommend::{changes_of, recommend};
+use crate::check::recommend::{Recommendation, find_repairs};
 use crate::check::repair::Repairer;
-use crate::report::flags::Shell;
+use crate::check::report::{Parts, Report};
 use crate::report::human::Detail;
 use crate::report::{flags, github, human, json, junit, markdown, sarif, scan};
 
@@ -27,44 +29,46 @@ const SAMPLE: [&str; 13] = [
     "windows.toml: Visual Studio needs no prompt",
 ];
 
+/// The closing count of unchecked rules is not pinned.
+fn recommendation(repairer: &Repairer) -> Option<Recommendation> {
+    Recommendation::new(repairer).map(|found| Recommendation { remarks: found.caveats.clone(), ..found })
+}
+
 /// Each output under the command that prints it.
 fn outputs(case: &Case) -> Vec<(&'static str, String)> {
     let inputs = case.inputs();
     let mut repairer = Repairer::new(inputs.build().unwrap());
-    let (judged, verdict) = (repairer.judge(&[]), repairer.verdict(&[]));
+    let report = Report::new(&repairer, Parts { host: true, ..Parts::VERBOSE }, false);
     let mut outputs = vec![
-        ("check", human::check(&judged.build, &verdict, Detail::Normal, false)),
-        ("check -q", human::check(&judged.build, &verdict, Detail::Quiet, false)),
-        ("check -v", human::check(&judged.build, &verdict, Detail::Verbose, false)),
-        ("check --format json", json::check(&judged.build, &verdict, false)),
-        ("check --format sarif", sarif::check(&judged.build, &verdict)),
-        ("check --format junit", junit::check(&judged.build, &verdict, false)),
-        ("check --format github", github::check(&judged.build, &verdict, false)),
-        ("check --format markdown", markdown::check(&judged.build, &verdict, false)),
+        ("check", human::check(&report, Detail::Normal)),
+        ("check -q", human::check(&report, Detail::Quiet)),
+        ("check -v", human::check(&report, Detail::Verbose)),
+        ("check --format json", json::check(&report)),
+        ("check --format sarif", sarif::check(&report)),
+        ("check --format junit", junit::check(&report)),
+        ("check --format github", github::check(&report)),
+        ("check --format markdown", markdown::check(&report)),
     ];
-    let mut build = inputs.build().unwrap();
-    if let Some(found) = recommend(&repairer) {
-        let remaining = repairer.verdict(&changes_of(&found.changes));
-        let whole = |file: flags::FlagsFile| file.text + &file.cautions.join("\n");
+    let whole = |file: flags::FlagsFile| file.text + &file.cautions.join("\n");
+    if let Some(found) = recommendation(&repairer) {
         outputs.extend([
-            ("recommend --format cmake", whole(flags::cmake(&build, &found))),
-            ("recommend --format presets", whole(flags::presets(&build, &found))),
-            ("recommend --format json", json::recommend(&build, &found, &remaining)),
+            ("recommend --format cmake", whole(flags::cmake(&found))),
+            ("recommend --format presets", whole(flags::presets(&found))),
+            ("recommend --format json", json::recommend(&found)),
         ]);
     }
+    let build = inputs.build().unwrap();
     if build.driver.environment_only {
-        build = build.with_request(build.exported_request());
-        repairer = Repairer::new(build.with_request(build.request.clone()));
+        repairer = Repairer::new(with_options_exported(&build));
     }
-    if let Some(found) = recommend(&repairer) {
-        let whole = |file: flags::FlagsFile| file.text + &file.cautions.join("\n");
+    if let Some(found) = recommendation(&repairer) {
         outputs.extend([
-            ("recommend --format sh", whole(flags::script(Shell::Posix, &build, &found))),
-            ("recommend --format powershell", whole(flags::script(Shell::PowerShell, &build, &found))),
-            ("recommend --format args", whole(flags::arguments(&build, &found))),
+            ("recommend --format sh", whole(flags::script(Shell::Posix, &found))),
+            ("recommend --format powershell", whole(flags::script(Shell::PowerShell, &found))),
+            ("recommend --format args", whole(flags::arguments(&found))),
         ]);
     }
-    let inventory = Inventory::take(&build, false).unwrap();
+    let inventory = Inventory::take(&repairer.judge(&[]).build, false).unwrap();
     outputs.extend([("scan", scan::scan(&inventory)), ("scan --format json", json::scan(&inventory, &[]))]);
     outputs
 }
@@ -108,8 +112,8 @@ fn dump() {
         let build = inputs.build().unwrap();
         let inventory = Inventory::take(&build, false).unwrap();
         let repairer = Repairer::new(inputs.build().unwrap());
-        human::check(&repairer.judge(&[]).build, &repairer.verdict(&[]), Detail::Verbose, false);
-        recommend(&repairer);
+        Report::new(&repairer, Parts::VERBOSE, false);
+        find_repairs(&repairer);
         let record = build.machine.record();
         let lines = record.iter().map(|record| serde_json::to_string(record).unwrap() + "\n").join("");
         std::fs::write(format!("{folder}/{index}.questions"), lines).unwrap();

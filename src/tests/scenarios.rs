@@ -1,6 +1,7 @@
 //! Runs the files in `tests/scenarios/`: each case is a machine, a request and its findings.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::LazyLock;
 
 use anstream::adapter::strip_str;
 use camino::Utf8PathBuf;
@@ -8,24 +9,29 @@ use clap::Parser;
 use include_dir::{Dir, include_dir};
 use itertools::Itertools;
 use rayon::prelude::*;
+use regex::Regex;
 use serde::Deserialize;
+use serde_json::Value;
 
 use super::question_keys;
 use super::world::{File, SOURCE, World};
 use crate::base::finding::{Change, Severity};
+use crate::base::text::printable;
 use crate::check::finding::Verdict;
+use crate::check::inputs::Inputs;
 use crate::check::inventory::Inventory;
 use crate::check::judge::judge;
-use crate::check::recommend::{Repair, changes_of, is_as_good, recommend};
+use crate::check::recommend::{Recommendation, Repair, changes_of, find_repairs, is_as_good};
 use crate::check::repair::Repairer;
+use crate::check::report::{Parts, Report};
 use crate::check::rules::first_firing;
-use crate::cli::input::{Inputs, RequestArguments};
+use crate::cli::input::RequestArguments;
 use crate::knowledge::profile::{Rule, built_in_layers};
 use crate::machine::snapshot::Snapshot;
 use crate::machine::{Machine, Oracle};
 use crate::model::resolve::Build;
 use crate::report::human::Detail;
-use crate::report::{human, json, scan};
+use crate::report::{github, human, json, junit, markdown, sarif, scan};
 
 static SCENARIOS: Dir = include_dir!("$CARGO_MANIFEST_DIR/tests/scenarios");
 
@@ -131,14 +137,13 @@ fn ensure(holds: bool, complaint: impl FnOnce() -> String) -> Checked {
 struct Run<'a> {
     case: &'a Case,
     repairer: Repairer<'a>,
-    verdict: Verdict,
+    report: Report,
 }
 
 impl Run<'_> {
     fn gives_its_findings_and_no_others(&self) -> Checked {
-        let Self { case, verdict, .. } = self;
-        let judged = self.repairer.judge(&[]);
-        let text = |detail| strip_str(&human::check(&judged.build, verdict, detail, false)).to_string();
+        let (case, verdict) = (self.case, &self.report.verdict);
+        let text = |detail| strip_str(&human::check(&self.report, detail)).to_string();
         let (report, verbose) = (text(Detail::Normal), text(Detail::Verbose).split_whitespace().join(" "));
         // The expected text has the shell syntax and the slashes of a Unix host.
         let unsaid = case.says.iter().filter(|text| cfg!(unix) && !verbose.contains(*text)).collect_vec();
@@ -151,6 +156,45 @@ impl Run<'_> {
                 "expected {:?}, each error with a fix; it does not say {unsaid:?}\n{report}",
                 case.findings
             )
+        })
+    }
+
+    fn all_formats_give_the_same_fixes(&self) -> Checked {
+        let report = &self.report;
+        let parse = |text: String| serde_json::from_str::<Value>(&text).unwrap();
+        let expected = fixes_in(&strip_str(&human::check(report, Detail::Normal)).to_string());
+
+        let sarif = parse(sarif::check(report));
+        let sarif =
+            items(&sarif["runs"][0]["results"]).map(|result| text(&result["message"]["text"])).join("");
+        let junit = junit::check(report);
+        let junit = junit.split("<system-out>").skip(1).map(|rest| rest.split('<').next().unwrap()).join("");
+        let xml = [("&lt;", "<"), ("&gt;", ">"), ("&quot;", "\""), ("&apos;", "'"), ("&amp;", "&")];
+        for (format, text, escapes) in [
+            ("github", github::check(report), &[("%0A", "\n"), ("%25", "%")][..]),
+            ("sarif", sarif, &[("{{", "{"), ("}}", "}")]),
+            ("junit", junit, &xml),
+            ("markdown", markdown::check(report), &[]),
+        ] {
+            let fixes = fixes_in(&escapes.iter().fold(text, |text, (from, to)| text.replace(from, to)));
+            ensure(fixes == expected, || format!("{format} offers {fixes:#?}, not {expected:#?}"))?;
+        }
+
+        let json = parse(json::check(report));
+        let fixes = items(&json["findings"]).flat_map(|finding| items(&finding["fixes"])).collect_vec();
+        let is_script = !self.repairer.judge(&[]).build.driver.scripts.is_empty();
+        let agrees = |(fix, shown): (&&Value, &String)| {
+            let has = |value: &Value| shown.contains(&printable(text(value)));
+            let has_change = |change: &Value| match text(&change["kind"]) {
+                "jobs" => has(&change["value"]),
+                "define" => !is_script && has(&change["name"]),
+                _ => has(&change["name"]),
+            };
+            has(&fix["text"])
+                && fix.get("command").map_or_else(|| items(&fix["changes"]).all(has_change), has)
+        };
+        ensure(fixes.len() == expected.len() && fixes.iter().zip(&expected).all(agrees), || {
+            format!("json offers {fixes:#?}, not {expected:#?}")
         })
     }
 
@@ -177,7 +221,7 @@ impl Run<'_> {
 
     fn recommendation_passes_is_minimal_and_is_final(&self) -> Checked {
         let Self { case, repairer, .. } = self;
-        let all = recommend(repairer).map(|recommendation| recommendation.changes);
+        let all = find_repairs(repairer);
         let written = |repair: &Repair| match &repair.change {
             Change::Define { name, value } => format!("-D{name}={value}"),
             Change::Env { name, value } => format!("{name}={value}"),
@@ -198,8 +242,7 @@ impl Run<'_> {
         let without = |index: usize| [&all[..index], &all[index + 1..]].concat();
         let suffices = is_as_good(repairer, &all);
         let is_minimal = (0..repairs.len()).all(|index| !suffices(&without(index)));
-        let is_final =
-            recommend(&repairer.after(&changes_of(&all))).is_some_and(|more| more.changes.is_empty());
+        let is_final = find_repairs(&repairer.after(&changes_of(&all))).is_some_and(|more| more.is_empty());
         ensure(passes && is_minimal && is_final, || {
             format!("{repairs:?}: passes {passes}, minimal {is_minimal}, final {is_final}")
         })
@@ -207,26 +250,42 @@ impl Run<'_> {
 
     fn snapshot_gives_the_same_report(&self) -> Checked {
         let build = &self.repairer.judge(&[]).build;
-        let live = json::check(build, &self.verdict, false);
+        let live = json::check(&self.report);
         let inventory = Inventory::take(build, false).unwrap();
         let snapshot = Snapshot::parse("snapshot", &json::scan(&inventory, &build.machine.record())).unwrap();
         let inputs = self.case.inputs_on(snapshot);
-        let repairer = Repairer::new(inputs.build().unwrap());
-        let replayed = json::check(&repairer.judge(&[]).build, &repairer.verdict(&[]), false);
+        let replayed =
+            json::check(&Report::new(&Repairer::new(inputs.build().unwrap()), Parts::VERBOSE, false));
         ensure(live == replayed, || format!("its snapshot gives {replayed}"))
     }
 
     fn scan_lists_each_install_once(&self) -> Checked {
         let Some(expected) = &self.case.installs else { return Ok(()) };
         let inventory = Inventory::take(&self.repairer.judge(&[]).build, false).unwrap();
-        let listed = inventory.installs.iter().map(|install| {
-            format!("{} {} {}", install.sdk.kind, install.versions.overall().iter().join(""), install.root)
-        });
+        let listed = inventory
+            .installs
+            .iter()
+            .map(|install| format!("{} {} {}", install.kind, install.version.iter().join(""), install.root));
         let listed = listed.sorted().collect_vec();
         ensure(listed.iter().eq(expected.iter().sorted()), || {
             format!("{listed:#?}\n{}", scan::scan(&inventory))
         })
     }
+}
+
+fn items(list: &Value) -> impl Iterator<Item = &Value> {
+    list.as_array().unwrap().iter()
+}
+
+fn text(value: &Value) -> &str {
+    value.as_str().unwrap()
+}
+
+/// Each `fix:` or `or:` in a report, with the indented lines that continue it.
+fn fixes_in(report: &str) -> Vec<String> {
+    static FIX: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"(?m)^ *(?:fix|or): (.*(?:\n {5}.*)*)").unwrap());
+    FIX.captures_iter(report).map(|fix| fix[1].lines().map(str::trim_start).join("\n")).collect()
 }
 
 /// Tells the variants of a code apart.
@@ -248,7 +307,7 @@ fn each_case_is_as_described_and_every_rule_fires() {
     let run = |(index, case): (usize, &Case)| {
         let inputs = case.inputs();
         let repairer = Repairer::new(inputs.build().unwrap());
-        let run = Run { case, verdict: repairer.verdict(&[]), repairer };
+        let run = Run { case, report: Report::new(&repairer, Parts::VERBOSE, false), repairer };
         let mut results = Vec::new();
         // This goes first, so that the snapshot holds no answer that only a later assertion needs.
         if !is_emulated && (is_full_tier || index % 5 == 0) {
@@ -256,6 +315,7 @@ fn each_case_is_as_described_and_every_rule_fires() {
         }
         results.extend([
             run.gives_its_findings_and_no_others(),
+            run.all_formats_give_the_same_fixes(),
             run.has_a_twin_that_passes(),
             run.scan_lists_each_install_once(),
         ]);
@@ -280,6 +340,33 @@ fn each_case_is_as_described_and_every_rule_fires() {
     let unfired = rules.filter(|rule| !fired.contains(rule)).join("\n");
     assert!(unfired.is_empty(), "no scenario triggers:\n{unfired}");
 }
+
+#[test]
+fn the_warnings_that_remain_are_fixed_by_the_recommended_script() {
+    let case = Case {
+        machine: vec!["root".into()],
+        files: [("/src/buildprobe.toml".into(), File::Text(RULE_WITH_A_COSTLY_FIX.into()))].into(),
+        args:
+            "--profile onnxruntime --project-version 1.21 --run-on x86-64-v2 -- ./build.sh --build_shared_lib"
+                .into(),
+        ..Case::default()
+    };
+    let inputs = case.inputs();
+    let recommendation = Recommendation::new(&Repairer::new(inputs.build().unwrap())).unwrap();
+    let warnings = strip_str(&human::warnings(&recommendation, &[], Detail::Normal)).to_string();
+    assert_eq!(fixes_in(&warnings), ["./build.sh --allow_running_as_root"], "{warnings}");
+}
+
+const RULE_WITH_A_COSTLY_FIX: &str = r#"
+extends = "onnxruntime"
+
+[[rules]]
+code = "shared-library"
+when = "onnxruntime_BUILD_SHARED_LIB"
+severity = "warning"
+message = "the team links statically"
+fixes = [{ set = { onnxruntime_BUILD_SHARED_LIB = false } }]
+"#;
 
 #[test]
 fn the_docs_count_the_public_reports_that_are_caught() {

@@ -7,7 +7,6 @@ use crate::base::error::Known;
 use crate::base::finding::{Change, Cost, Fix};
 use crate::base::setting::Origin;
 use crate::knowledge::profile::Literal;
-use crate::model::request::Request;
 
 impl Build<'_> {
     /// Sets a CMake variable through the environment if the user did so or the driver takes no `-D`, else by `-D`.
@@ -55,18 +54,5 @@ impl Build<'_> {
                 .map(|name| (name.as_str(), &Literal::Bool(false))),
         )?;
         Ok(Some(fix).filter(|fix| !fix.changes.is_empty()))
-    }
-
-    /// The request as it is when every setting must travel in the environment.
-    pub fn exported_request(&self) -> Request {
-        let mut request = self.request.clone();
-        for name in self.option_names().into_iter().filter(|name| !self.is_forwarded(name)) {
-            let stored = request.stored.shift_remove(&name).map(|setting| setting.value);
-            if let Some(value) = request.defines.shift_remove(&name).map(|setting| setting.value).or(stored) {
-                request.exported_for_want_of_defines.push(name.clone());
-                request.export(name, Some(value));
-            }
-        }
-        request
     }
 }

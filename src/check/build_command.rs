@@ -1,4 +1,4 @@
-//! Lays a pasted command over the request: its folders, its driver and its arguments.
+//! Works out the folders and the driver of a pasted command, and puts them in the request.
 
 use camino::{Utf8Path, Utf8PathBuf};
 use itertools::Itertools;
@@ -30,7 +30,7 @@ pub enum Source {
     },
 }
 
-/// The built-in profile of the project that a package holds.
+/// The built-in profile for a pip package.
 pub fn profile_of(package: &str) -> Option<Layer> {
     let (name, _) =
         built_in_projects().find(|(_, project)| project.packages.iter().any(|name| name == package))?;
@@ -83,7 +83,7 @@ impl BuildCommand {
             }
             Tool::Pip(install) => {
                 let is_known = |target: &&Target| !matches!(target, Target::Package { name, .. } if profile_of(name).is_none());
-                // torch beside another project is the wheel that it is built against.
+                // Listed with another project, torch is a prebuilt dependency and not what is built.
                 let candidates = install.targets.iter().filter(is_known).collect_vec();
                 let chosen = candidates
                     .iter()
@@ -98,7 +98,7 @@ impl BuildCommand {
         Ok(Self { invocation, source, build_folder })
     }
 
-    /// All but the arguments, whose meaning depends on the driver.
+    /// Puts the command in `request`, except for its arguments, whose meaning depends on the driver.
     pub fn describe(&self, request: &mut Request, profile: &Profile) -> Result<()> {
         let Invocation {
             tool,

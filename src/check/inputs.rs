@@ -1,0 +1,184 @@
+//! Reads the checkout, the profile and the snapshots that describe a build.
+
+use camino::Utf8Path;
+
+use super::build_command::{BuildCommand, Source, profile_of};
+use crate::base::error::{Error, Result};
+use crate::base::platform::{Cpu, Gpu, Gpus};
+use crate::base::setting::{Origin, Setting};
+use crate::base::text::line_at;
+use crate::base::version::Version;
+use crate::knowledge::catalog::cpus;
+use crate::knowledge::profile;
+use crate::knowledge::profile::{GENERIC, Layer, Profile, is_file_name};
+use crate::machine::Machine;
+use crate::machine::snapshot::Snapshot;
+use crate::model::checkout::{Basis, Checkout, Release};
+use crate::model::request::Request;
+use crate::model::resolve::Build;
+use crate::syntax::command::{Tool, unknown_program};
+
+const TEAM_FILE: &str = "buildprobe.toml";
+
+/// What a `Build` borrows.
+pub struct Inputs {
+    pub profile: Profile,
+    pub checkout: Checkout,
+    pub machine: Machine,
+    pub release: Option<Release>,
+    pub request: Request,
+}
+
+impl Inputs {
+    pub fn build(&self) -> Result<Build<'_>> {
+        Build::new(&self.profile, &self.checkout, &self.machine, self.release.clone(), self.request.clone())
+    }
+}
+
+pub fn read_layer(files: &Machine, name: &str) -> Result<Layer> {
+    if is_file_name(name, "toml") {
+        profile::parse_file(name.into(), files.strict_text(name.into())?)
+    } else {
+        profile::built_in(name)
+    }
+}
+
+pub fn read_snapshot(files: &Machine, path: &Utf8Path) -> Result<Machine> {
+    Ok(Machine::new(Snapshot::parse(path.as_str(), &files.strict_text(path)?)?))
+}
+
+/// A file with no `extends` extends the profile that is detected for the checkout.
+pub fn load_profile(mut tops: Vec<Layer>, checkout: Option<&Checkout>, files: &Machine) -> Result<Profile> {
+    if tops.first().is_none_or(|top| !top.is_built_in && top.content.extends.is_none()) {
+        let is_own_project = tops.first().is_some_and(|top| top.content.project.is_some());
+        let detected = checkout.filter(|_| !is_own_project).map(Checkout::project).transpose()?.flatten();
+        tops.insert(0, detected.map_or_else(|| profile::built_in(GENERIC), Ok)?);
+    }
+    Profile::load(tops, &|path| files.strict_text(path))
+}
+
+/// The settings, waivers and targets that a profile's files ask for.
+pub fn stored_request(profile: &Profile, machine: &Machine, files: &Machine) -> Result<Request> {
+    let allow = profile.content.allow.iter().map(|code| code.get_ref().clone()).collect();
+    let mut request = Request { allow, driver: profile.content.driver.clone(), ..Request::default() };
+    request
+        .severities
+        .extend(profile.content.severity.iter().map(|(code, severity)| (code.get_ref().clone(), *severity)));
+    for layer in &profile.layers {
+        for (name, value) in &layer.content.set {
+            let origin = Origin::File {
+                path: layer.path.clone(),
+                line: line_at(&layer.text, value.span().start),
+                preset: None,
+            };
+            request.stored.insert(name.clone(), Setting { value: value.get_ref().for_cmake(), origin });
+        }
+        if let Some(targets) = &layer.content.run_on {
+            let set = set_run_on(&mut request, &targets.get_ref().0, &layer.beside(""), machine, files);
+            set.map_err(|error| layer.blame(error, targets.span()))?;
+        }
+    }
+    Ok(request)
+}
+
+/// The paths of snapshots are relative to `folder`.
+pub fn set_run_on(
+    request: &mut Request,
+    names: &[String],
+    folder: &Utf8Path,
+    machine: &Machine,
+    files: &Machine,
+) -> Result<()> {
+    (request.run_on, request.run_on_gpus) = (Vec::new(), Vec::new());
+    for name in names {
+        if is_file_name(name, "json") {
+            let other = read_snapshot(files, &folder.join(name))?;
+            let cpu = other.cpu().map_err(|unknown| Error::new(format!("{name}: {}", unknown.0)))?;
+            request.run_on.push(Cpu { name: format!("{name}: {}", cpu.name), ..cpu });
+            request.run_on_gpus.extend(other.gpus().map(|mut gpus| {
+                gpus.devices.iter_mut().for_each(|gpu| gpu.name = format!("{name}: {}", gpu.name));
+                Gpus { machine: Some(name.clone()), ..gpus }
+            }));
+        } else if name.eq_ignore_ascii_case("native") {
+            request.run_on.push(machine.cpu()?);
+            request.run_on_gpus.extend(machine.gpus());
+        } else if let Some(gpu) = Gpu::named(name) {
+            request.run_on_gpus.push(Gpus { devices: vec![gpu], ..Gpus::default() });
+        } else {
+            let refused = |advice| {
+                Error::new(format!("unknown CPU `{name}`"))
+                    .help(format!("{advice} (a GPU is written like sm_80 or gfx90a)"))
+            };
+            request.run_on.push(cpus::named(name).map_err(refused)?);
+        }
+    }
+    Ok(())
+}
+
+/// The checkout. For a package that pip will download it is empty, and comes with the profile and release.
+pub fn find_checkout(
+    source: &Utf8Path,
+    has_profile: bool,
+    command: Option<&BuildCommand>,
+    files: Machine,
+) -> Result<(Checkout, Option<Layer>, Option<Version>)> {
+    let root = match command.map(|command| (&command.source, command.has_project(&files))) {
+        Some((Source::Package { name, version }, _)) => {
+            let profile = profile_of(name);
+            let version = version.clone().filter(|_| profile.is_some());
+            return Ok((Checkout::new(".".into(), files, false), profile, version));
+        }
+        Some((Source::Folder(root), false)) if !has_profile => {
+            let advice = "run buildprobe where you would run the command; with no checkout, add --profile";
+            return Err(match command.map(|command| &command.invocation.tool) {
+                Some(Tool::Script(script, _)) => unknown_program(script.as_str()),
+                _ => Error::new(format!("the command's source folder {root} holds no project")).help(advice),
+            });
+        }
+        Some((Source::Folder(root), _)) => root.clone(),
+        None => source.into(),
+    };
+    Ok((Checkout::new(root, files, true).of_whole_project()?, None, None))
+}
+
+/// `name` is the value of `--profile`, and `of_package` the profile of a package that pip will download.
+pub fn choose_profile(checkout: &Checkout, name: Option<&str>, of_package: Option<Layer>) -> Result<Profile> {
+    let layers = match name.map(|name| read_layer(&checkout.files, name)).transpose()? {
+        Some(file) if !file.is_built_in => {
+            [Vec::from_iter(of_package), with_team_file(checkout, Some(file))?].concat()
+        }
+        named => with_team_file(checkout, named.or(of_package))?,
+    };
+    load_profile(layers, Some(checkout), &checkout.files)
+}
+
+/// The `named` profile and the checkout's buildprobe.toml, the one that overrides the other last.
+fn with_team_file(checkout: &Checkout, named: Option<Layer>) -> Result<Vec<Layer>> {
+    if !checkout.has(TEAM_FILE)? {
+        return Ok(Vec::from_iter(named));
+    }
+    let path = checkout.root.join(TEAM_FILE);
+    let mut team = read_layer(&checkout.files, path.strip_prefix(".").unwrap_or(&path).as_str())?;
+    Ok(match named {
+        None => vec![team],
+        Some(file) if !file.is_built_in => vec![team, file],
+        Some(project) => {
+            if let Some(extends) = &mut std::sync::Arc::make_mut(&mut team.content).extends {
+                extends.get_mut().0.retain(|name| is_file_name(name, "toml"));
+            }
+            vec![project, team]
+        }
+    })
+}
+
+pub fn find_release(
+    given: Option<Version>,
+    profile: &Profile,
+    checkout: &Checkout,
+) -> Result<Option<Release>> {
+    match (given.or(profile.content.project_version.clone()), &profile.content.project) {
+        (Some(version), _) => Ok(Some(Release { span: version.into(), basis: Basis::Given })),
+        (None, Some(project)) => Ok(checkout.release(project)?),
+        (None, None) => Ok(None),
+    }
+}

@@ -1,0 +1,234 @@
+//! The result of `check`, as plain data.
+
+use std::collections::HashMap;
+
+use camino::{Utf8Path, Utf8PathBuf};
+use indexmap::IndexMap;
+
+use super::finding::Verdict;
+use super::judge::Judgement;
+use super::repair::Repairer;
+use super::rules::variants;
+use super::{json_types, optional_text};
+use crate::base::language::Language;
+use crate::base::platform::Os;
+use crate::machine::Family;
+use crate::model::checkout::Basis;
+use crate::model::resolve::{Build, Selection};
+
+/// A part that `Parts` did not ask for is empty.
+pub struct Report {
+    pub project: Project,
+    pub verdict: Verdict,
+    /// Warnings and unchecked rules fail the check too.
+    pub strict: bool,
+    /// By code, for the findings and the unchecked rules.
+    pub explanations: HashMap<String, String>,
+    pub current_folder: Utf8PathBuf,
+    /// The compilers, then the tools, then the SDKs.
+    pub selected: IndexMap<String, Selected>,
+    /// Each feature, and whether the build will contain it.
+    pub features: Vec<(String, bool)>,
+    pub options: IndexMap<String, OptionValue>,
+    pub host: Host,
+}
+
+/// The parts of a report that take further work, and that only some formats show.
+#[derive(Clone, Copy)]
+pub struct Parts {
+    /// `selected` and `features`.
+    pub selection: bool,
+    /// The installs of SDKs that were not selected.
+    pub passed_over: bool,
+    pub options: bool,
+    pub host: bool,
+}
+
+impl Parts {
+    pub const NONE: Self = Self { selection: false, passed_over: false, options: false, host: false };
+    /// What `check -v` and JSON show.
+    pub const VERBOSE: Self = Self { selection: true, passed_over: true, options: true, host: false };
+}
+
+/// The machine that builds.
+#[derive(Default)]
+pub struct Host {
+    pub home_folder: Option<String>,
+    pub cpu_and_os: Option<(String, Os)>,
+}
+
+json_types! {
+    pub struct Project {
+        pub profile: String,
+        pub version: Option<String>,
+        pub driver: String,
+        /// Such as "PyTorch 2.4.0 (from version.txt), built with setup.py".
+        #[serde(skip)]
+        pub description: String,
+    }
+
+    pub struct OptionValue {
+        pub value: String,
+        pub origin: String,
+        #[serde(skip)]
+        pub is_requested: bool,
+    }
+
+    #[derive(Default)]
+    pub struct Selected {
+        #[serde(skip)]
+        pub title: String,
+        pub version: Option<String>,
+        pub root: Option<String>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pub family: Option<Family>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pub path: Option<String>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pub program: Option<String>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pub header: Option<String>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pub library: Option<String>,
+        /// The first is the one that the build goes by.
+        pub searches: Vec<Search>,
+        pub passed_over: Vec<PassedOver>,
+    }
+
+    pub struct Search {
+        pub search: String,
+        pub root: Option<String>,
+        pub why: String,
+        pub source: Option<String>,
+    }
+
+    pub struct PassedOver {
+        pub version: Option<String>,
+        pub root: String,
+    }
+}
+
+impl Report {
+    pub fn new(repairer: &Repairer, parts: Parts, strict: bool) -> Self {
+        let (judgement, verdict) = (repairer.judge(&[]), repairer.verdict(&[]));
+        let build = &judgement.build;
+        let codes = verdict.findings.iter().map(|finding| &finding.code);
+        let codes = codes.chain(verdict.unchecked.iter().map(|rule| &rule.code));
+        let explanation = |code: &String| {
+            Some((code.clone(), variants(build, code).find_map(|rule| rule.explanation.clone())?))
+        };
+        Self {
+            project: Project::of(build),
+            explanations: codes.filter_map(explanation).collect(),
+            current_folder: build.request.started_in.clone(),
+            selected: if parts.selection { selected(&judgement, parts) } else { IndexMap::new() },
+            features: if parts.selection { build.features() } else { Vec::new() },
+            options: if parts.options { options(build) } else { IndexMap::new() },
+            host: if parts.host { host(build) } else { Host::default() },
+            verdict,
+            strict,
+        }
+    }
+
+    pub fn passes(&self) -> bool {
+        self.verdict.passes(self.strict)
+    }
+}
+
+impl Project {
+    pub(super) fn of(build: &Build) -> Self {
+        let (profile, driver) = (build.profile.name.clone(), build.driver_name.clone());
+        let project = build.profile.content.project.as_ref();
+        let title = project.map_or(format!("{profile} profile"), |project| project.title.clone());
+        let release = build.release.as_ref().map(|release| match &release.basis {
+            Basis::Given => format!(" {}", release.span),
+            Basis::Read(source) => format!(" {} (from {source})", release.span),
+            Basis::Inferred => format!(" {} (the checkout has no version)", release.span),
+            Basis::Assumed => format!(" {} (assumed)", release.span),
+        });
+        let description = format!("{title}{}, built with {driver}", release.unwrap_or_default());
+        let version = optional_text(build.release.as_ref().and_then(|release| release.span.exact()));
+        Self { profile, version, driver, description }
+    }
+}
+
+fn options(build: &Build) -> IndexMap<String, OptionValue> {
+    let options = build.final_options().into_iter().map(|(name, setting)| {
+        let is_requested = matches!(build.requested(&name), Ok(Some(_)));
+        (name, OptionValue { value: setting.value, origin: setting.origin.to_string(), is_requested })
+    });
+    options.collect()
+}
+
+fn host(build: &Build) -> Host {
+    let home = ["HOME", "USERPROFILE"].into_iter().find_map(|name| build.environment(name).ok()?);
+    let cpu_and_os = build.machine.cpu().ok().map(|cpu| cpu.name).zip(build.machine.os().ok());
+    Host { home_folder: home.map(|home| home.value), cpu_and_os }
+}
+
+fn program(title: &str, path: &Utf8Path, search: &str, why: String) -> Selected {
+    Selected {
+        title: title.into(),
+        path: Some(path.to_string()),
+        root: optional_text(path.ancestors().nth(2)),
+        searches: vec![Search { search: search.into(), root: Some(path.to_string()), why, source: None }],
+        ..Selected::default()
+    }
+}
+
+fn selected(Judgement { build, sdks, .. }: &Judgement, parts: Parts) -> IndexMap<String, Selected> {
+    let mut selected = IndexMap::new();
+    for language in Language::HOST.into_iter().filter(|language| build.needs_language(*language) == Ok(true))
+    {
+        if let Ok(Some(chosen)) = build.compiler(language).as_deref() {
+            let identity = chosen.compiler.identity(build.machine).ok();
+            let entry = Selected {
+                family: identity.as_ref().map(|identity| identity.family),
+                version: optional_text(identity.and_then(|identity| identity.version)),
+                ..program(language.title(), chosen.path.as_str().into(), "CMake", chosen.why.clone())
+            };
+            selected.insert(language.key().into(), entry);
+        }
+    }
+    for tool in build.tools() {
+        let others = tool.passed_over.iter().map(|path| PassedOver { version: None, root: path.to_string() });
+        let entry = Selected {
+            version: optional_text(tool.version),
+            passed_over: others.collect(),
+            ..program(tool.title, &tool.hit.path, &build.driver_name, tool.hit.why())
+        };
+        selected.insert(tool.key.into(), entry);
+    }
+    for (sdk, selections) in sdks {
+        let main = &selections[0];
+        let [root, program, header, library] = [&main.root, &main.program, &main.header, &main.library]
+            .map(|hit| optional_text(hit.as_ref().map(|hit| &hit.path)));
+        let others = parts.passed_over.then(|| build.passed_over(sdk).unwrap_or_default());
+        let others = others.into_iter().flatten().map(|install| PassedOver {
+            version: optional_text(install.versions.overall()),
+            root: install.root.into(),
+        });
+        let entry = Selected {
+            title: sdk.title.clone(),
+            version: optional_text(main.versions.overall()),
+            searches: selections.iter().map(search).collect(),
+            passed_over: others.collect(),
+            root,
+            program,
+            header,
+            library,
+            ..Selected::default()
+        };
+        selected.insert(sdk.kind.clone(), entry);
+    }
+    selected
+}
+
+fn search(selection: &Selection) -> Search {
+    Search {
+        search: selection.search.title.clone(),
+        root: optional_text(selection.root.as_ref().map(|root| &root.path)),
+        why: selection.root.as_ref().map_or("not found".into(), |root| root.why()),
+        source: selection.search.source.clone(),
+    }
+}
