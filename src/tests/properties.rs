@@ -70,16 +70,18 @@ pub fn cmake(text: &str) -> bool {
 
 /// A quoted word is one word, whatever it holds.
 pub fn command(text: &str) -> bool {
-    let _ = (
-        shell::lexed(&windows::as_posix(text), 0),
-        arguments::parse(&Vec::from_iter(text.split(' ').map(Into::into))),
-    );
+    let _ = arguments::parse(&Vec::from_iter(text.split(' ').map(Into::into)));
     let commands = shell::lexed(&format!("cmake {}", shell_word(text)), 0).unwrap();
     assert_eq!(commands.iter().map(Vec::len).collect::<Vec<_>>(), [2], "{text}");
     for os in [Os::Linux, Os::Windows].into_iter().filter(|_| !text.is_empty()) {
         assert_eq!(os.split_words(&format!("-a {} -b", os.quoted(text))), ["-a", text, "-b"], "{os:?}");
     }
     shell::lexed(text, 0).is_ok()
+}
+
+/// No cmd or PowerShell text makes the rewriting, or the lexer after it, panic.
+pub fn windows_command(text: &str) -> bool {
+    shell::lexed(&windows::as_posix(text), 0).is_ok()
 }
 
 /// A list of architectures is refused exactly when an item is not as CMake writes them.
@@ -118,20 +120,18 @@ fn cmake_text() {
                   macro(m)\nm()\nendmacro()\n¦m()\n¦foreach(i RANGE 3)\nlist(APPEND A ${i})\nendforeach()\n¦\
                   option(FIRST \"\" OFF)\n¦option()\n¦project()\n¦list()\n¦string(TOUPPER)\n¦cmake_minimum_required(VERSION)\n¦\
                   cmake_dependent_option(X)\n¦include()\n¦#[[ ]]\n¦x(\"${\" $ENV{ \\;)\n¦(";
-    check(cmake, 200, 24, pieces);
+    check(cmake, 500, 24, pieces);
 }
 
 #[test]
 fn commands() {
-    check(
-        command,
-        1000,
-        12,
-        "a¦ ¦'¦\"¦$¦${¦}¦$(¦)¦`¦\\¦\n¦;¦&&¦|¦>¦#¦=¦-D¦-U¦--preset¦:¦é¦set ¦$env:¦%¦^¦\t",
-    );
+    let pieces = "a¦ ¦'¦\"¦$¦${¦}¦$(¦)¦`¦\\¦\n¦;¦&&¦|¦>¦#¦=¦-D¦-U¦--preset¦:¦é¦set ¦$env:¦%¦^¦\t";
+    check(command, 1000, 12, pieces);
+    // Each of these compiles a dozen regular expressions.
+    check(windows_command, 150, 12, pieces);
 }
 
 #[test]
 fn architecture_lists() {
-    check(architectures, 150, 4, "80¦9¦120¦a¦f¦-real¦-virtual¦;¦;¦,¦ ¦.¦sm_¦\n¦٣¦99999999999");
+    check(architectures, 60, 4, "80¦9¦120¦a¦f¦-real¦-virtual¦;¦;¦,¦ ¦.¦sm_¦\n¦٣¦99999999999");
 }

@@ -30,12 +30,10 @@ impl Mentions {
     pub fn of(outline: &Outline, others: Vec<Utf8PathBuf>, context: &dyn EvaluationContext) -> Self {
         let mut mentions = Self::default();
         for name in &outline.computed_names {
-            match name.known() {
-                Some(word) => _ = mentions.words.insert(word.into()),
-                None if name.pieces().join("").len() >= MIN_KNOWN_BYTES => {
-                    mentions.patterns.push(name.clone())
-                }
-                None => {}
+            if let Some(word) = name.known() {
+                mentions.words.insert(word.into());
+            } else if name.pieces().join("").len() >= MIN_KNOWN_BYTES {
+                mentions.patterns.push(name.clone());
             }
         }
         let templates = outline.templates.iter().filter_map(|file| context.text(file));
@@ -78,9 +76,7 @@ impl Mentions {
                 "string" if first == "TOUPPER" => {
                     let starts = texts.clone().filter_map(|text| Some(text.split_once("${")?.0));
                     let starts = starts.filter(|start| start.len() >= MIN_KNOWN_BYTES);
-                    self.patterns.extend(
-                        starts.map(|start| Value::from(start.to_uppercase()).concat(Value::unknown())),
-                    );
+                    self.patterns.extend(starts.map(|start| Value::starting_with(start.to_uppercase())));
                 }
                 _ => {}
             }

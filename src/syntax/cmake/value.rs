@@ -21,6 +21,11 @@ impl Value {
         Self { text: String::new(), gaps: vec![0] }
     }
 
+    /// Any text that starts with `prefix`.
+    pub fn starting_with(prefix: String) -> Self {
+        Self { gaps: vec![prefix.len()], text: prefix }
+    }
+
     pub fn or_unknown(value: Option<impl Into<Self>>) -> Self {
         value.map_or_else(Self::unknown, Into::into)
     }

@@ -172,10 +172,8 @@ impl<'a> Presets<'a> {
         lineage.push(entry);
         descendants.push(&entry.name);
         for name in entry.inherits.iter().flat_map(|names| &names.0) {
-            let parent = table
-                .get(name)
-                .ok_or_else(|| error(format!("inherits from `{name}`, which does not exist")))?;
-            self.add_ancestors(table, parent, descendants, lineage)?;
+            let missing = || error(format!("inherits from `{name}`, which does not exist"));
+            self.add_ancestors(table, table.get(name).ok_or_else(missing)?, descendants, lineage)?;
         }
         descendants.pop();
         Ok(())
@@ -185,11 +183,9 @@ impl<'a> Presets<'a> {
     pub fn configure_preset_of(&self, kind: Kind, name: &str) -> Result<(String, Option<u64>)> {
         let lineage = self.lineage(kind, name)?;
         let field = |key: &str| lineage.iter().find_map(|entry| entry.fields.get(key));
-        let configure = field("configurePreset")
-            .or(field("steps").map(|steps| &steps[0]["name"]))
-            .and_then(Value::as_str);
-        let configure =
-            configure.ok_or_else(|| Error::new(format!("the preset `{name}` names no configure preset")))?;
+        let configure = field("configurePreset").or(field("steps").map(|steps| &steps[0]["name"]));
+        let missing = || Error::new(format!("the preset `{name}` names no configure preset"));
+        let configure = configure.and_then(Value::as_str).ok_or_else(missing)?;
         Ok((configure.into(), field("jobs").and_then(Value::as_u64)))
     }
 
@@ -215,11 +211,8 @@ impl<'a> Presets<'a> {
         }
         let folder = expander.field("binaryDir").and_then(|(_, folder)| folder.as_str());
         let folder = folder.map(|folder| expander.text(folder, 0)).transpose()?;
-        Ok(Preset {
-            variables,
-            environment,
-            build_folder: folder.map(|folder| self.context.source.join(folder)),
-        })
+        let build_folder = folder.map(|folder| self.context.source.join(folder));
+        Ok(Preset { variables, environment, build_folder })
     }
 
     fn cache_variables(&self, expander: &Expander) -> Result<Vec<Located<Define>>> {

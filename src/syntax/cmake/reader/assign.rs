@@ -75,9 +75,7 @@ pub fn dependent_option(state: &mut State, name: &Value, default: &Value, depend
     let truths = depends.iter().flat_map(Value::items).map(|text| evaluate_text(state, &text)).collect_vec();
     if truths.contains(&Some(false)) {
         state.set(name, forced);
-        if let Some(name) =
-            name.known().filter(|name| forced.is_false() && state.is_switched_on_by_user(name))
-        {
+        if let Some(name) = name.known().filter(|name| forced.is_false() && state.is_requested_on(name)) {
             state.outline.forced_off.insert(name.into(), state.event(()));
         }
     } else if truths.contains(&None) {
@@ -94,7 +92,8 @@ fn evaluate_text(state: &mut State, text: &Value) -> Option<bool> {
     let nodes = parser::parse(&format!("condition({})", text.pieces().join("${?}"))).ok()?;
     let [Node::Call(command)] = &nodes[..] else { return None };
     state.macro_arguments.insert("?".into(), Value::unknown());
-    condition::evaluate(state, &command.arguments)
+    let words = state.expand_words(&command.arguments);
+    condition::evaluate(state, &words)
 }
 
 /// `list` and `string`. Returns whether this form of the command is modelled.
@@ -125,10 +124,8 @@ pub fn list_or_string(state: &mut State, command: &str, verb: &Value, arguments:
         // A long replacement could multiply the size of a value.
         ("string", "REPLACE", [old, new, result, text @ ..]) if new.len() < 64 => {
             let Some(old) = old.known().filter(|old| !old.is_empty()) else { return false };
-            (
-                result,
-                Value::join(text, "").map_pieces(|text| Value::join(text.split(old).map(Value::from), new)),
-            )
+            let replace = |text: &str| Value::join(text.split(old).map(Value::from), new);
+            (result, Value::join(text, "").map_pieces(replace))
         }
         _ => return false,
     };

@@ -1,13 +1,8 @@
 //! Runs one of CMake's own commands, or notes that its effect is unknown.
 
-use itertools::Itertools;
-
-use super::flow::{Exit, Jump};
 use super::state::State;
-use super::{Reader, assign, find};
+use super::{Reader, assign, find, project};
 use crate::base::paths::tidy;
-use crate::base::version::Version;
-use crate::syntax::cmake::find_query::FindKind;
 use crate::syntax::cmake::parser::Command;
 use crate::syntax::cmake::value::Value;
 
@@ -17,13 +12,9 @@ const SET_NOTHING: &str = "add_ target_ set_ install mark_as_advanced link_ incl
 /// Commands with these prefixes set at most the variables that their arguments name.
 const SET_ONLY_ARGUMENTS: &str = "string list math file execute_process find_ get_ try_ check_ cmake_ \
     separate_arguments site_name aux_source_directory";
-const LANGUAGES: [&str; 13] = [
-    "C", "CXX", "CUDA", "HIP", "Fortran", "ASM", "ASM_NASM", "OBJC", "OBJCXX", "ISPC", "Swift", "CSharp",
-    "NONE",
-];
 
 impl Reader<'_> {
-    pub fn run_built_in(&mut self, command: &Command) -> Option<Exit> {
+    pub fn run_built_in(&mut self, command: &Command) {
         let (name, state) = (command.name.as_str(), &mut self.state);
         if name.contains("add_") && ["library", "executable", "target"].iter().any(|end| name.ends_with(end))
         {
@@ -32,7 +23,7 @@ impl Reader<'_> {
         let is_noted =
             ["add_subdirectory", "target_link_libraries", "target_compile_features"].contains(&name);
         if !is_noted && SET_NOTHING.split(' ').any(|start| name.starts_with(start)) {
-            return None;
+            return;
         }
         let arguments = if find::is_search(command) {
             find::expand(state, command)
@@ -40,18 +31,9 @@ impl Reader<'_> {
             state.expand(&command.arguments)
         };
         state.generated.note(name, &arguments);
-        let jump = match name {
-            "return" => Jump::Return,
-            "break" => Jump::Break,
-            "continue" => Jump::Continue,
-            _ => {
-                if !self.apply(name, &arguments) {
-                    unmodelled(&mut self.state, name, &arguments);
-                }
-                return None;
-            }
-        };
-        Some(Exit { jump, is_certain: true })
+        if !self.apply(name, &arguments) {
+            unmodelled(&mut self.state, name, &arguments);
+        }
     }
 
     /// Returns whether this form of the command is modelled.
@@ -76,10 +58,10 @@ impl Reader<'_> {
             ("include", [file, rest @ ..]) => self.include(file, rest.iter().any(|word| word == "OPTIONAL")),
             ("include_guard", _) => drop(self.guarded.insert(state.location.file.clone())),
             ("add_subdirectory", [folder, ..]) => self.add_subdirectory(folder),
-            ("project", [name, rest @ ..]) => project(state, name, rest),
-            ("enable_language", languages) => enable_languages(state, languages),
+            ("project", [name, rest @ ..]) => project::declare(state, name, rest),
+            ("enable_language", languages) => project::enable_languages(state, languages),
             ("cmake_minimum_required" | "cmake_policy", [mode, range, ..]) if mode == "VERSION" => {
-                policy_version(state, range, name != "cmake_policy")
+                project::policy_version(state, range, name != "cmake_policy")
             }
             ("cmake_policy", [mode, policy, setting]) if mode == "SET" && setting == "OLD" => {
                 let removed = policy.known().filter(|policy| *policy <= "CMP0065");
@@ -87,14 +69,8 @@ impl Reader<'_> {
                 state.outline.removed_features.extend(event);
             }
             ("find_package", [package, ..]) => self.find_package(package, arguments),
-            ("find_library", [variable, rest @ ..]) => {
-                return self.find_file(FindKind::Library, variable, rest);
-            }
-            ("find_path" | "find_file", [variable, rest @ ..]) => {
-                return self.find_file(FindKind::Header, variable, rest);
-            }
-            ("find_program", [variable, rest @ ..]) => {
-                return self.find_file(FindKind::Program, variable, rest);
+            ("find_library" | "find_program" | "find_path" | "find_file", [variable, rest @ ..]) => {
+                return self.find_file(name, variable, rest);
             }
             ("pkg_check_modules" | "pkg_search_module", [prefix, rest @ ..]) => {
                 self.find_by_pkg_config(prefix, rest, name == "pkg_check_modules")
@@ -103,7 +79,7 @@ impl Reader<'_> {
             ("message", [mode, text @ ..]) if mode.is_any_of(&find::FATAL_MODES) => {
                 self.fatal_error(Value::join(text, ""))
             }
-            ("message" | "cmake_policy", _) => {}
+            ("message" | "cmake_policy" | "return" | "break" | "continue", _) => {}
             ("configure_file", [template, ..]) => {
                 let path = state.get("CMAKE_CURRENT_SOURCE_DIR").unwrap_or_default().join_path(template);
                 state.outline.templates.extend(path.known().map(|path| tidy(path.into())));
@@ -134,52 +110,5 @@ fn unmodelled(state: &mut State, command: &str, arguments: &[Value]) {
         state.generated.may_be_any = true;
         state.outline.downloads |= command.starts_with("fetchcontent_") || command.starts_with("cpm");
         state.note_unfollowed(format!("{command}()"));
-    }
-}
-
-fn project(state: &mut State, name: &Value, arguments: &[Value]) {
-    let folder = state.get("CMAKE_CURRENT_SOURCE_DIR").unwrap_or_default();
-    let is_top = state.get("CMAKE_SOURCE_DIR").as_ref() == Some(&folder);
-    if is_top {
-        state.set("CMAKE_PROJECT_NAME", name);
-    }
-    state.set("PROJECT_NAME", name);
-    for stem in [&"PROJECT".into(), name] {
-        state.set(stem.concat("_SOURCE_DIR"), &folder);
-        state.set(stem.concat("_IS_TOP_LEVEL"), if is_top { "ON" } else { "OFF" });
-    }
-    if let Some(name) = name.known().map(str::to_ascii_lowercase) {
-        state.unknown_prefixes.extend([format!("{name}_version"), format!("{name}_binary_dir")]);
-    }
-    // The word after each of these keywords is its value, not a language.
-    let is_value = |index: usize| {
-        index > 0 && arguments[index - 1].is_any_of(&["VERSION", "DESCRIPTION", "HOMEPAGE_URL"])
-    };
-    let listed = arguments.iter().positions(|word| word.known().is_none_or(|word| LANGUAGES.contains(&word)));
-    let listed = listed.filter(|index| !is_value(*index)).map(|index| arguments[index].clone()).collect_vec();
-    enable_languages(state, &if listed.is_empty() { vec!["C".into(), "CXX".into()] } else { listed });
-}
-
-fn enable_languages(state: &mut State, arguments: &[Value]) {
-    let is_optional = arguments.iter().any(|word| word == "OPTIONAL");
-    for language in arguments.iter().filter(|word| *word != "OPTIONAL") {
-        state.note_call("enable_language", std::slice::from_ref(language)).is_certain &= !is_optional;
-    }
-}
-
-/// `range` is `MIN[...MAX]`. CMake 4 refuses one that ends below 3.5, unless the user raises it.
-fn policy_version(state: &mut State, range: &Value, is_minimum: bool) {
-    let Some(range) = range.known() else { return };
-    let (least, most) = range.split_once("...").unwrap_or((range, range));
-    let Some((least, most)) = Version::leading(least).zip(Version::leading(most)) else { return };
-    if is_minimum {
-        state.outline.minimum_versions.push(state.event(least));
-    }
-    let (floor, name) = (Version::new(vec![3, 5]), "CMAKE_POLICY_VERSION_MINIMUM");
-    let raised = state.get(name).or_else(|| state.environment(name)).unwrap_or_default();
-    if Some(&most) < floor.as_ref() && Version::leading(raised.prefix()) < floor {
-        let mut event = state.event(format!("compatibility with CMake {most}"));
-        event.is_certain &= raised.known().is_some();
-        state.outline.removed_features.push(event);
     }
 }

@@ -6,7 +6,6 @@ use super::expand::Word;
 use super::state::State;
 use crate::base::setting::is_true;
 use crate::base::version::Version;
-use crate::syntax::cmake::parser::Argument;
 use crate::syntax::cmake::value::Value;
 
 const MAX_DEPTH: usize = 64;
@@ -16,9 +15,8 @@ const BINARY: &str = "MATCHES IN_LIST IS_NEWER_THAN PATH_EQUAL";
 /// `None` is unknown.
 type Truth = Option<bool>;
 
-pub fn evaluate(state: &mut State, arguments: &[Argument]) -> Truth {
-    let words = state.expand_words(arguments);
-    let mut condition = Condition { state, rest: &words };
+pub fn evaluate(state: &mut State, words: &[Word]) -> Truth {
+    let mut condition = Condition { state, rest: words };
     if words.is_empty() { Some(false) } else { condition.and_or(0).filter(|_| condition.rest.is_empty()) }
 }
 

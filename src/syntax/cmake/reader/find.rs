@@ -102,7 +102,7 @@ fn pkg_config_name(word: &Value) -> Option<Value> {
 
 impl Reader<'_> {
     /// Adds the folders that variables name. `None` if the outcome of the search cannot be predicted.
-    fn complete(&self, mut query: FindQuery, package: Option<&str>) -> Option<FindQuery> {
+    fn with_search_path(&self, mut query: FindQuery, package: Option<&str>) -> Option<FindQuery> {
         let state = &self.state;
         if state.outline.is_partial
             || UNMODELLED_VARIABLES.split(' ').any(|name| !given_items(state, name).is_empty())
@@ -121,7 +121,7 @@ impl Reader<'_> {
     }
 
     fn is_missing(&self, query: FindQuery, package: Option<&str>) -> bool {
-        self.complete(query, package).is_some_and(|query| self.state.context.is_missing(&query))
+        self.with_search_path(query, package).is_some_and(|query| self.state.context.is_missing(&query))
     }
 
     fn may_be_fatal(&self, arguments: &[Value]) -> bool {
@@ -155,27 +155,24 @@ impl Reader<'_> {
     pub fn fatal_error(&mut self, message: Value) {
         let tested = self.state.enclosing.last().into_iter().flat_map(|reads| &reads.names);
         let mut unset = tested.filter(|name| self.state.peek(name).is_some_and(|value| value.is_false()));
-        match self
-            .searches
-            .module_of
-            .as_ref()
-            .or_else(|| unset.find_map(|name| self.searches.failed.get(name)))
-        {
+        let Searches { module_of, failed, .. } = &self.searches;
+        match module_of.as_ref().or_else(|| unset.find_map(|name| failed.get(name))) {
             Some(what) => self.note_missing(what.clone()),
             None => self.state.outline.fatal_errors.push(self.state.event(message)),
         }
     }
 
     /// `find_library`, `find_path` and the like. Returns whether the search is certain to fail.
-    pub fn find_file(&mut self, kind: FindKind, variable: &Value, arguments: &[Value]) -> bool {
+    pub fn find_file(&mut self, command: &str, variable: &Value, arguments: &[Value]) -> bool {
         let Some(name) = variable.known() else { return false };
         let is_set = given_items(&self.state, name).iter().any(|value| !value.suffix().ends_with("NOTFOUND"));
-        let Some(query) = parse_query(&self.state, kind, arguments) else { return false };
-        let what = match kind {
-            FindKind::Library => format!("the library {}", query.names[0]),
-            FindKind::Program => format!("the program {}", query.names[0]),
-            _ => query.names[0].clone(),
+        let (kind, noun) = match command {
+            "find_library" => (FindKind::Library, "the library "),
+            "find_program" => (FindKind::Program, "the program "),
+            _ => (FindKind::Header, ""),
         };
+        let Some(query) = parse_query(&self.state, kind, arguments) else { return false };
+        let what = format!("{noun}{}", query.names[0]);
         let fails = !is_set && self.is_worth_trying(arguments) && self.is_missing(query, None);
         if fails {
             self.fail(what, name.into(), &format!("{name}-NOTFOUND"), arguments);
@@ -188,9 +185,8 @@ impl Reader<'_> {
         self.state.note_target(&Value::from("PkgConfig::").concat(prefix));
         let names = arguments.iter().filter_map(pkg_config_name).collect_vec();
         let tried = names.iter().filter_map(Value::known).filter(|_| self.is_worth_trying(arguments));
-        let missing =
-            tried.filter(|name| self.is_missing(FindQuery::new(FindKind::PkgConfig, [*name]), None));
-        let missing = missing.collect_vec();
+        let is_missing = |name: &&str| self.is_missing(FindQuery::new(FindKind::PkgConfig, [*name]), None);
+        let missing = tried.filter(is_missing).collect_vec();
         match missing.first().filter(|_| needs_all || missing.len() == names.len()) {
             Some(name) => self.fail(format!("{name}.pc"), prefix.concat("_FOUND"), "", arguments),
             None => self.state.forget_variables_of(prefix),
@@ -212,13 +208,9 @@ impl Reader<'_> {
             && own_module.is_none()
             && (is_config_mode || !self.may_have_unseen_module())
             && self.is_package_missing(package, arguments, is_standard);
+        let is_nested = self.searches.module_of.is_some();
         match own_module {
-            Some(module)
-                if is_tried
-                    && is_required(arguments)
-                    && !is_standard
-                    && self.searches.module_of.is_none() =>
-            {
+            Some(module) if is_tried && is_required(arguments) && !is_standard && !is_nested => {
                 self.searches.module_of = Some(package.into());
                 self.state.forget_variables_of(format!("{package}_FIND"));
                 self.state.set(format!("{package}_FIND_REQUIRED"), "1");
@@ -232,18 +224,17 @@ impl Reader<'_> {
             None => self.state.has_loaded_a_package |= !is_standard && !is_missing,
         }
         // The targets of CMake's modules start like their package: CUDA::cudart comes from CUDAToolkit.
-        self.state
-            .note_target(&Value::from(String::from_iter(package.chars().take(4))).concat(Value::unknown()));
+        self.state.note_target(&Value::starting_with(package.chars().take(4).collect()));
         self.state.note_unfollowed(format!("find_package({package})"));
         self.state.forget_variables_of(package);
         // CMake's modules also set the name in capitals.
-        for name in
-            chain([package.into()], is_standard.then(|| package.to_uppercase())).filter(|_| is_missing)
-        {
+        let names = chain([package.into()], is_standard.then(|| package.to_uppercase()));
+        for name in names.filter(|_| is_missing) {
             self.fail(package.into(), format!("{name}_FOUND").into(), "0", arguments);
         }
     }
 
+    /// Whether `CMAKE_MODULE_PATH` has a folder that is unknown, or that configure may fill.
     fn may_have_unseen_module(&self) -> bool {
         given_folders(&self.state, "CMAKE_MODULE_PATH").is_none_or(|folders| {
             folders.iter().any(|folder| is_below(&self.state, "CMAKE_BINARY_DIR", folder))
@@ -265,14 +256,9 @@ impl Reader<'_> {
 
     /// `find_package_handle_standard_args`, with which a project's own Find module reports failure.
     pub fn check_results(&mut self, package: &Value, variables: &[Value]) {
-        let is_own = self
-            .searches
-            .module_of
-            .as_ref()
-            .zip(package.known())
-            .is_some_and(|(own, named)| own.eq_ignore_ascii_case(named));
+        let Some((own, package)) = self.searches.module_of.as_ref().zip(package.known()) else { return };
         let mut results = variables.iter().filter_map(|name| self.state.peek(name.known()?));
-        if is_own && results.any(|value| value.suffix().ends_with("-NOTFOUND")) {
+        if own.eq_ignore_ascii_case(package) && results.any(|value| value.suffix().ends_with("-NOTFOUND")) {
             self.fatal_error(Value::default());
         }
     }

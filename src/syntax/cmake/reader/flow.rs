@@ -1,12 +1,11 @@
 //! Branches, loops and calls.
 
-use std::collections::HashMap;
 use std::mem;
 use std::rc::Rc;
 
 use camino::Utf8Path;
 
-use super::state::Reads;
+use super::state::{Bindings, Reads};
 use super::{MAX_COMMANDS, MAX_DEPTH, Reader, condition, find};
 use crate::syntax::cmake::outline::SourceLocation;
 use crate::syntax::cmake::parser::{Command, Node};
@@ -15,7 +14,7 @@ use crate::syntax::cmake::value::Value;
 const MAX_ITERATIONS: usize = 256;
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Jump {
+enum Jump {
     Continue,
     Break,
     Return,
@@ -24,8 +23,8 @@ pub enum Jump {
 /// A jump out of a block, which may be in a branch that could not be decided.
 #[derive(Clone, Copy)]
 pub struct Exit {
-    pub jump: Jump,
-    pub is_certain: bool,
+    jump: Jump,
+    is_certain: bool,
 }
 
 impl Exit {
@@ -74,12 +73,7 @@ impl Reader<'_> {
     }
 
     /// Runs commands that are written in `file`, with only these macro arguments in force.
-    pub fn run_in(
-        &mut self,
-        file: Rc<Utf8Path>,
-        nodes: &[Node],
-        arguments: HashMap<Value, Value>,
-    ) -> Option<Exit> {
+    pub fn run_in(&mut self, file: Rc<Utf8Path>, nodes: &[Node], arguments: Bindings) -> Option<Exit> {
         let location = mem::replace(&mut self.state.location, SourceLocation { file, line: 0 });
         let outer = mem::replace(&mut self.state.macro_arguments, arguments);
         let exit = self.run(nodes);
@@ -145,13 +139,8 @@ impl Reader<'_> {
         for (command, body) in branches.by_ref() {
             let state = &mut self.state;
             (state.location.line, state.reads) = (command.line, Reads::default());
-            let truth = if command.name == "else" {
-                // CMake ignores these arguments, but the names in them still count as read.
-                state.expand(&command.arguments);
-                Some(true)
-            } else {
-                condition::evaluate(state, &command.arguments)
-            };
+            let words = state.expand_words(&command.arguments);
+            let truth = if command.name == "else" { Some(true) } else { condition::evaluate(state, &words) };
             if let Some(reads) = state.enclosing.last_mut() {
                 reads.names.append(&mut state.reads.names);
                 reads.is_assumed |= state.reads.is_assumed;
@@ -208,15 +197,26 @@ impl Reader<'_> {
 
     fn call(&mut self, command: &Command) -> Option<Exit> {
         self.state.location.line = command.line;
-        let Some(definition) = self.state.definitions.get(&command.name).cloned() else {
-            return self.run_built_in(command);
+        if let Some(definition) = self.state.definitions.get(&command.name).cloned() {
+            return self.call_defined(definition, command);
+        }
+        self.run_built_in(command);
+        let jump = match command.name.as_str() {
+            "return" => Jump::Return,
+            "break" => Jump::Break,
+            "continue" => Jump::Continue,
+            _ => return None,
         };
+        Some(Exit { jump, is_certain: true })
+    }
+
+    fn call_defined(&mut self, definition: Definition, command: &Command) -> Option<Exit> {
         let Definition { is_macro, parameters, body, file } = definition;
         let values = self.state.expand(&command.arguments);
-        let (all, extra) =
-            (Value::join(&values, ";"), Value::join(values.iter().skip(parameters.len()), ";"));
+        let all = Value::join(&values, ";");
+        let extra = Value::join(values.iter().skip(parameters.len()), ";");
         let count = Value::or_unknown(all.known().map(|_| values.len().to_string()));
-        let mut arguments: HashMap<Value, Value> = parameters.into_iter().zip(values.clone()).collect();
+        let mut arguments: Bindings = parameters.into_iter().zip(values.clone()).collect();
         arguments.extend((0..).map(|index| format!("ARGV{index}").into()).zip(values));
         arguments.extend([("ARGC".into(), count), ("ARGN".into(), extra), ("ARGV".into(), all)]);
         if is_macro {
@@ -224,7 +224,7 @@ impl Reader<'_> {
         }
         self.in_new_scope(|reader| {
             arguments.into_iter().for_each(|(name, value)| reader.state.set(name, value));
-            reader.run_in(file, &body, HashMap::new());
+            reader.run_in(file, &body, Bindings::new());
         });
         None
     }

@@ -1,7 +1,5 @@
 //! `include` and `add_subdirectory`: which file they load, and what follows if it is not there.
 
-use std::collections::HashMap;
-
 use camino::{Utf8Path, Utf8PathBuf};
 
 use super::variables::Variable;
@@ -41,7 +39,7 @@ impl Reader<'_> {
             causes: Vec::new(),
         };
         self.state.variables.overwrite(names, [file.parent().map(variable), Some(variable(file))]);
-        self.run_in(location.file, nodes, HashMap::new());
+        self.run_in(location.file, nodes, Default::default());
         self.state.variables.overwrite(names, outer);
     }
 

@@ -9,6 +9,7 @@ mod find;
 mod flow;
 mod generated;
 mod include;
+mod project;
 mod state;
 #[cfg(test)]
 pub mod tests;

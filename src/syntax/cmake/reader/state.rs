@@ -14,6 +14,9 @@ use crate::syntax::cmake::context::EvaluationContext;
 use crate::syntax::cmake::outline::{Assignment, Call, Event, Outline, SourceLocation};
 use crate::syntax::cmake::value::Value;
 
+/// The arguments of a function or macro, by the names that its body uses for them.
+pub type Bindings = HashMap<Value, Value>;
+
 /// The variables that a command, or the conditions of one `if`, read.
 #[derive(Clone, Default)]
 pub struct Reads {
@@ -29,13 +32,13 @@ pub struct State<'c> {
     pub variables: Variables,
     /// A variable whose lower-case name starts with one of these may have been set by code that was not read.
     pub unknown_prefixes: IndexSet<String>,
-    /// By the command or the condition at hand.
+    /// What the command or condition at hand has read.
     pub reads: Reads,
-    /// By each enclosing `if`, the outermost first.
+    /// What each enclosing `if` has read, the outermost first.
     pub enclosing: Vec<Reads>,
     /// Functions and macros, by lower-case name.
     pub definitions: HashMap<String, Definition>,
-    pub macro_arguments: HashMap<Value, Value>,
+    pub macro_arguments: Bindings,
     /// The lower-case names of the targets that may exist.
     pub targets: HashSet<Value>,
     pub generated: GeneratedFiles,
@@ -65,7 +68,7 @@ impl<'c> State<'c> {
         for name in self.outline.declared.keys() {
             if let Some(variable) = self.variables.visible(name)
                 && variable.value.as_ref().is_some_and(Value::is_false)
-                && self.is_switched_on_by_user(name)
+                && self.is_requested_on(name)
             {
                 let Variable { location, is_assumed, causes, .. } = variable.clone();
                 let event = Event { what: (), location, is_certain: !is_assumed, causes };
@@ -83,7 +86,7 @@ impl<'c> State<'c> {
         self.outline
     }
 
-    pub fn is_switched_on_by_user(&self, name: &str) -> bool {
+    pub fn is_requested_on(&self, name: &str) -> bool {
         self.context.cached(name).is_some_and(|given| !given.is_false())
     }
 
@@ -98,14 +101,9 @@ impl<'c> State<'c> {
             self.peek(name).is_some_and(|value| !value.is_false()) || self.context.cached(name).is_some()
         };
         let outer = outer.iter().flat_map(|reads| &reads.names).filter(counts);
-        let causes = outer.chain(inner.iter().chain([&self.reads]).flat_map(|reads| &reads.names));
+        let names = outer.chain(inner.iter().chain([&self.reads]).flat_map(|reads| &reads.names));
         let is_certain = !self.variables.is_in_undecided_branch() && !self.is_assumed();
-        Event {
-            what,
-            location: self.location.clone(),
-            is_certain,
-            causes: causes.unique().cloned().collect(),
-        }
+        Event { what, location: self.location.clone(), is_certain, causes: names.unique().cloned().collect() }
     }
 
     pub fn note_unfollowed(&mut self, what: String) {
@@ -179,9 +177,8 @@ impl<'c> State<'c> {
     pub fn store(&mut self, store: Store, name: &Value, value: Option<Value>, kind: Option<&str>) {
         let Some(name) = name.known() else {
             // A shorter prefix would make too many variables unknown.
-            return self
-                .unknown_prefixes
-                .extend((name.prefix().len() > 2).then(|| name.prefix().to_ascii_lowercase()));
+            let prefix = Some(name.prefix()).filter(|prefix| prefix.len() > 2);
+            return self.unknown_prefixes.extend(prefix.map(str::to_ascii_lowercase));
         };
         // Causes are costly to collect, and are reported only for options that end up forced off.
         let causes = self.outline.declared.get(name).map_or(Vec::new(), |_| self.event(()).causes);
@@ -199,10 +196,8 @@ impl<'c> State<'c> {
     pub fn forget_variables_of(&mut self, stem: impl Into<Value>) {
         let Some(prefix) = stem.into().known().map(|stem| stem.to_ascii_lowercase() + "_") else { return };
         let names = self.variables.scopes.iter().flat_map(|scope| scope.keys());
-        let fits = |name: &&String| {
-            name.get(..prefix.len()).is_some_and(|start| start.eq_ignore_ascii_case(&prefix))
-        };
-        let names = names.filter(fits).filter(|name| !name.ends_with("_SOURCE_DIR")).cloned().collect_vec();
+        let fits = |name: &str| name.get(..prefix.len()).is_some_and(|own| own.eq_ignore_ascii_case(&prefix));
+        let names = names.filter(|name| fits(name) && !name.ends_with("_SOURCE_DIR")).cloned().collect_vec();
         names.iter().for_each(|name| self.set(name, Value::unknown()));
         self.unknown_prefixes.insert(prefix);
     }
