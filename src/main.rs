@@ -3,6 +3,7 @@
 mod base;
 mod check;
 mod cli;
+mod facts;
 mod host;
 mod knowledge;
 mod live;

@@ -1,4 +1,4 @@
-//! The two ways of having no answer: bad input, and a fact that could not be learnt.
+//! The two ways of having no answer: bad input, and a fact that could not be determined.
 
 use std::fmt;
 use std::ops::Range;
@@ -6,7 +6,7 @@ use std::ops::Range;
 use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
 use serde::{Deserialize, Serialize};
 
-use super::text::{is_control, printable};
+use super::{is_control, printable};
 
 /// Why a fact is neither true nor false. A rule that needs it is reported as unchecked.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -56,13 +56,12 @@ impl Error {
         let mut group = Group::with_title(Level::ERROR.primary_title(printable(&self.message)));
         if let Some(excerpt) = &self.excerpt {
             let annotation = AnnotationKind::Primary.span(excerpt.span.clone());
-            group = group.element(
-                Snippet::source(&excerpt.text).path(printable(&excerpt.file)).annotation(annotation),
-            );
+            let snippet = Snippet::source(&excerpt.text).path(printable(&excerpt.file));
+            group = group.element(snippet.annotation(annotation));
         }
         let help =
             self.help.iter().map(|help| Group::with_title(Level::HELP.secondary_title(printable(help))));
-        // It replaces only ASCII's control characters.
+        // The renderer replaces only ASCII control characters, so the others are replaced here.
         let text = renderer.render(&[group].into_iter().chain(help).collect::<Vec<_>>());
         text.replace(|c: char| !c.is_ascii() && is_control(c), "\u{FFFD}")
     }

@@ -36,6 +36,14 @@ pub struct Fix {
 }
 
 impl Fix {
+    pub fn new(text: String, changes: Vec<Change>) -> Self {
+        Self { text, changes, cost: Cost::Nothing }
+    }
+
+    pub fn advice(text: String) -> Self {
+        Self::new(text, Vec::new())
+    }
+
     /// Whether it changes the same setting.
     pub fn overrides(&self, other: &Change) -> bool {
         self.changes.iter().any(|change| change.name() == other.name())

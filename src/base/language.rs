@@ -23,7 +23,7 @@ impl Language {
         ["C", "C++", "CUDA", "HIP"][self as usize]
     }
 
-    /// As in facts and in the JSON key `selected`.
+    /// The name of the language's compiler in facts and under the JSON key `selected`.
     pub fn key(self) -> &'static str {
         ["cc", "cxx", "nvcc", "hipcc"][self as usize]
     }

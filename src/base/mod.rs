@@ -1,17 +1,23 @@
 //! Small types and helpers that every layer shares. Nothing here touches the outside world.
 
-pub mod error;
-pub mod finding;
-pub mod language;
-pub mod one_or_many;
-pub mod paths;
+mod error;
+mod finding;
+mod language;
+mod one_or_many;
+mod paths;
 pub mod pattern;
-pub mod platform;
-pub mod setting;
-pub mod shell;
-pub mod text;
-pub mod version;
-pub mod which;
+mod platform;
+mod setting;
+mod shell;
+mod text;
+mod version;
+mod which;
+mod windows_words;
+
+pub use self::{
+    error::*, finding::*, language::*, one_or_many::*, paths::*, platform::*, setting::*, shell::*, text::*,
+    version::*, which::*,
+};
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 

@@ -4,25 +4,25 @@ use camino::{Utf8Path, Utf8PathBuf};
 use serde::{Deserialize, Serialize};
 
 pub const SLASHES: [char; 2] = ['/', '\\'];
-/// What makes a file a program on Windows.
+/// The extensions that make a file executable on Windows.
 pub const PROGRAM_ENDINGS: [&str; 4] = [".exe", ".com", ".bat", ".cmd"];
 
 pub fn has_program_ending(name: &str) -> bool {
     PROGRAM_ENDINGS.iter().any(|ending| name.to_lowercase().ends_with(ending))
 }
 
-/// `cl` of `C:\VC\CL.EXE`.
+/// `cl` for `C:\VC\CL.EXE`.
 pub fn program_name(path: &str) -> String {
     let name = path.rsplit(SLASHES).next().unwrap_or_default().to_lowercase();
     name.trim_end_matches(".exe").into()
 }
 
-/// Windows takes either slash. With one kind, a snapshot reads the same on every system.
+/// Uses `/` on Windows too, so that a snapshot reads the same on every system.
 pub fn with_slashes(path: Utf8PathBuf) -> Utf8PathBuf {
     if cfg!(windows) { path.as_str().replace('\\', "/").into() } else { path }
 }
 
-/// Without `.`, and with `..` taken as CMake takes it, by the text alone.
+/// Removes `.` and `..` without following links, as CMake does.
 pub fn tidy(path: &Utf8Path) -> Utf8PathBuf {
     let mut tidy = Utf8PathBuf::new();
     for part in path.components() {
@@ -35,7 +35,7 @@ pub fn tidy(path: &Utf8Path) -> Utf8PathBuf {
     with_slashes(tidy)
 }
 
-/// An entry of a binary's RPATH or RUNPATH.
+/// Expands `$ORIGIN` in an entry of a binary's RPATH or RUNPATH.
 pub fn with_origin(entry: &str, binary: &Utf8Path) -> Utf8PathBuf {
     let origin = binary.parent().map_or("", Utf8Path::as_str);
     entry.replace("${ORIGIN}", origin).replace("$ORIGIN", origin).into()

@@ -6,9 +6,7 @@ use std::sync::{Arc, LazyLock, Mutex};
 use regex::bytes::{Regex, RegexBuilder};
 use serde::{Deserialize, Serialize};
 
-use super::error::{Known, Unknown};
-use super::locked;
-use super::platform::Os;
+use super::{Known, Os, Unknown, locked};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Match {
@@ -24,33 +22,29 @@ pub fn matching(mut names: Vec<String>, pattern: &str, os: Os) -> Known<Vec<Stri
     Ok(names)
 }
 
-/// Compiling a pattern costs far more than using it.
+/// Cached, because compiling a pattern costs far more than using it.
 fn compiled(pattern: &str) -> Known<Arc<Regex>> {
-    static KNOWN: LazyLock<Mutex<HashMap<String, Arc<Regex>>>> = LazyLock::new(Mutex::default);
-    let known = || locked(&KNOWN);
-    if let Some(regex) = known().get(pattern) {
+    static CACHE: LazyLock<Mutex<HashMap<String, Arc<Regex>>>> = LazyLock::new(Mutex::default);
+    if let Some(regex) = locked(&CACHE).get(pattern) {
         return Ok(regex.clone());
     }
-    // Unicode's classes make it ten times slower to compile, so they are used only where they are named.
+    // Unicode mode compiles ten times slower, so it is used only for a pattern that needs it.
     let regex = RegexBuilder::new(pattern).unicode(false).build().or_else(|_| Regex::new(pattern));
     let regex = Arc::new(regex.map_err(|error| Unknown(error.to_string()))?);
-    known().insert(pattern.into(), regex.clone());
+    locked(&CACHE).insert(pattern.into(), regex.clone());
     Ok(regex)
 }
 
 pub fn matches(text: &str, pattern: &str) -> Known<Vec<Match>> {
-    const MOST: usize = 20_000;
+    const MAX_MATCHES: usize = 20_000;
     let pattern = compiled(pattern)?;
     let (mut line, mut counted) = (1, 0);
-    let found = pattern.captures_iter(text.as_bytes()).take(MOST).map(|captures| {
+    let found = pattern.captures_iter(text.as_bytes()).take(MAX_MATCHES).map(|captures| {
         let start = captures.get_match().start();
         line += text.as_bytes()[counted..start].iter().filter(|byte| **byte == b'\n').count();
         counted = start;
-        let groups = captures
-            .iter()
-            .skip(1)
-            .map(|group| String::from_utf8_lossy(group.map_or(&[], |group| group.as_bytes())).into());
-        Match { line, groups: groups.collect() }
+        let groups = captures.iter().skip(1).map(|group| group.map_or(&[][..], |group| group.as_bytes()));
+        Match { line, groups: groups.map(|bytes| String::from_utf8_lossy(bytes).into()).collect() }
     });
     Ok(found.collect())
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
-use super::version::Version;
+use super::{Version, windows_words};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
@@ -37,57 +37,26 @@ impl Os {
         if self == Self::Windows { ';' } else { ':' }
     }
 
-    /// As its usual file system does.
+    /// Whether its default file system ignores case.
     pub fn ignores_case(self) -> bool {
         matches!(self, Self::Windows | Self::Macos)
     }
 
-    /// One word of a command line.
+    /// Quotes `word` for a command line.
     pub fn quoted(self, word: &str) -> String {
         match self {
-            Self::Windows => quoted_for_windows(word),
-            _ => crate::base::text::shell_word(word).into(),
+            Self::Windows => windows_words::quote(word),
+            _ => crate::base::shell_word(word).into(),
         }
     }
 
-    /// Splits a command line as its tools will. An open quote stays in its word, for the tool to refuse.
+    /// Splits a command line as its tools will. An unclosed quote is kept, for the tool to refuse.
     pub fn split_words(self, text: &str) -> Vec<String> {
         match self {
-            Self::Windows => split_for_windows(text),
+            Self::Windows => windows_words::split(text),
             _ => shlex::split(text).unwrap_or_else(|| text.split_whitespace().map(Into::into).collect()),
         }
     }
-}
-
-fn trailing_backslashes(text: &str) -> usize {
-    text.len() - text.trim_end_matches('\\').len()
-}
-
-/// Backslashes are text, except before a quote. Source: Microsoft's manual, "Parsing C command-line arguments".
-fn split_for_windows(text: &str) -> Vec<String> {
-    let (mut words, mut word, mut is_quoted, mut run) = (Vec::new(), None::<String>, false, 0);
-    for c in text.chars() {
-        match c {
-            '"' => {
-                let word = word.get_or_insert_default();
-                word.truncate(word.len() - usize::div_ceil(run, 2));
-                word.extend((run % 2 == 1).then_some(c));
-                is_quoted ^= run % 2 == 0;
-            }
-            _ if c.is_ascii_whitespace() && !is_quoted => words.extend(word.take()),
-            _ => word.get_or_insert_default().push(c),
-        }
-        run = if c == '\\' { run + 1 } else { 0 };
-    }
-    words.into_iter().chain(word).collect()
-}
-
-fn quoted_for_windows(word: &str) -> String {
-    if !word.is_empty() && !word.contains(|c: char| c == '"' || c.is_ascii_whitespace()) {
-        return word.into();
-    }
-    let parts = word.split('"').map(|part| format!("{part}{}", "\\".repeat(trailing_backslashes(part))));
-    format!("\"{}\"", itertools::join(parts, "\\\""))
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -131,12 +100,12 @@ impl Arch {
 pub struct Cpu {
     pub name: String,
     pub arch: Arch,
-    /// Usable: the CPU has them and the OS has enabled them.
+    /// The ISA extensions that the CPU has and the OS has enabled.
     pub features: BTreeSet<String>,
-    /// In the CPU, but not enabled by the OS.
+    /// Those that the CPU has and the OS has not enabled.
     #[serde(default)]
     pub disabled: BTreeSet<String>,
-    /// Programs that are started from here run under Rosetta, if they can.
+    /// This process runs under Rosetta, so the programs that it starts do too if they can.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub translates: bool,
 }
@@ -156,7 +125,7 @@ pub struct Resources {
 pub struct Gpus {
     pub devices: Vec<Gpu>,
     pub nvidia_driver: Option<Version>,
-    /// The snapshot that they are from.
+    /// The snapshot that these were read from, if they are not this machine's.
     #[serde(skip)]
     pub machine: Option<String>,
 }
@@ -169,7 +138,7 @@ pub struct Gpu {
 }
 
 impl Gpu {
-    /// From `--run-on`.
+    /// A GPU that `--run-on` names; `None` if `target` is no GPU architecture.
     pub fn named(target: &str) -> Option<Self> {
         let target = target.to_lowercase();
         let is_amd = target

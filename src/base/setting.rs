@@ -5,13 +5,25 @@ use std::fmt;
 
 use camino::Utf8PathBuf;
 
-/// Variables laid over the machine's own when a tool is run; `None` unsets.
+use super::Evidence;
+
+/// Changes to the environment in which a tool is run. `None` unsets a variable.
 pub type Overlay = BTreeMap<String, Option<String>>;
 
 #[derive(Clone, Debug)]
 pub struct Setting {
     pub value: String,
     pub origin: Origin,
+}
+
+impl Setting {
+    pub fn evidence(&self, name: &str) -> Evidence {
+        let evidence = Evidence::new(format!("{name}={}", self.value), self.origin.to_string());
+        match &self.origin {
+            Origin::File { path, line, .. } => evidence.at(path, Some(*line)),
+            _ => evidence,
+        }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -82,14 +94,14 @@ pub fn is_true(value: &str) -> bool {
     !is_false && value != "NOTFOUND" && !value.ends_with("-NOTFOUND")
 }
 
-/// True to CMake, though people write it to mean off.
+/// Whether CMake takes `value` as true although the user probably meant off.
 pub fn seems_off(value: &str) -> bool {
     let word = value.trim().trim_matches(['"', '\'']);
     let others = ["disable", "disabled", "none", "null", "of", "f", "non", "nope", "never", "without", "0.0"];
     is_true(value) && (!is_true(word) || others.iter().any(|other| word.eq_ignore_ascii_case(other)))
 }
 
-/// Whether a value reads as a switch, not as a path or a list.
+/// Whether `value` is a boolean, rather than a path or a list.
 pub fn is_switch(value: &str) -> bool {
     ["0", "1", "ON", "OFF", "YES", "NO", "Y", "N", "TRUE", "FALSE"]
         .iter()

@@ -1,6 +1,6 @@
 //! Quoting, and setting variables, in the shells that fixes are written for.
 
-use super::text::shell_word;
+use super::shell_word;
 
 #[derive(Clone, Copy)]
 pub enum Shell {

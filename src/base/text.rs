@@ -7,12 +7,12 @@ use itertools::Itertools;
 /// "did you mean ...?" for the closest of `names`, or else the whole list if it is short.
 pub fn suggestion<S: AsRef<str>>(given: &str, names: impl IntoIterator<Item = S>) -> String {
     let names = names.into_iter().map(|name| name.as_ref().to_owned()).unique().collect_vec();
-    let likeness =
+    let similarity =
         |name: &String| strsim::normalized_damerau_levenshtein(&given.to_lowercase(), &name.to_lowercase());
-    let closest = names.iter().max_by(|left, right| likeness(left).total_cmp(&likeness(right)));
+    let closest = names.iter().max_by(|left, right| similarity(left).total_cmp(&similarity(right)));
     match closest {
         None => "none is declared".into(),
-        Some(name) if likeness(name) >= 0.55 => format!("did you mean `{name}`?"),
+        Some(name) if similarity(name) >= 0.55 => format!("did you mean `{name}`?"),
         Some(_) if names.len() <= 12 => format!("expected one of: {}", names.join(", ")),
         Some(_) => format!("expected one such as: {}", names[..4].join(", ")),
     }
@@ -36,7 +36,7 @@ pub fn printable(text: &str) -> String {
     shown
 }
 
-/// Bytes of a name that are not UTF-8 travel as the last 256 private characters.
+/// Bytes of a file name that are not UTF-8 are kept in strings as the last 256 private-use characters.
 pub mod stray_byte {
     const FIRST: u32 = 0x10_FF00;
 
@@ -62,9 +62,9 @@ pub mod stray_byte {
 
 /// "a", "a and b", "a, b and c".
 pub fn listed(items: &[String]) -> String {
-    const MOST: usize = 24;
+    const MAX_ITEMS: usize = 24;
     match items {
-        _ if items.len() > MOST => format!("{} and {} more", items[..3].join(", "), items.len() - 3),
+        _ if items.len() > MAX_ITEMS => format!("{} and {} more", items[..3].join(", "), items.len() - 3),
         [most @ .., last] if !most.is_empty() => format!("{} and {last}", most.join(", ")),
         _ => items.concat(),
     }
@@ -74,13 +74,13 @@ pub fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
-/// One that a shell can export.
+/// Whether a POSIX shell allows `name` for a variable.
 pub fn is_plain_name(name: &str) -> bool {
     name.starts_with(|c: char| !c.is_ascii_digit())
         && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
 }
 
-/// One word for a POSIX shell.
+/// Quotes `text` for a POSIX shell, if it needs it.
 pub fn shell_word(text: &str) -> Cow<'_, str> {
     let plain = |c: char| c.is_ascii_alphanumeric() || "_-+=,./:@%".contains(c);
     if !text.is_empty() && text.chars().all(plain) {
@@ -96,7 +96,7 @@ pub fn line_at(text: &str, offset: usize) -> usize {
 }
 
 /// Decodes a file as editors save it: UTF-8 or UTF-16, with or without a byte order mark.
-/// `Err` holds a lossy reading.
+/// `Err` holds a lossy decoding.
 pub fn decode(bytes: &[u8]) -> Result<String, String> {
     let utf16 = |bytes: &[u8], unit: fn([u8; 2]) -> u16| {
         let units = bytes.as_chunks().0.iter().copied().map(unit).collect_vec();

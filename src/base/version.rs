@@ -8,7 +8,7 @@ use itertools::Itertools;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_untagged::UntaggedEnumVisitor;
 
-/// Dotted numbers. Those left out are open: `12.4` is any 12.4.x.
+/// Dotted numbers. Missing ones are unspecified: `12.4` is any 12.4.x.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Version(Vec<u64>);
 
@@ -36,12 +36,12 @@ impl Version {
         Self(self.0.iter().copied().take(precision.max(1)).collect())
     }
 
-    /// Whether the two agree as far as both go.
+    /// Whether the two are equal in all the numbers that both have.
     pub fn agrees_with(&self, other: &Self) -> bool {
         self.0.iter().zip(&other.0).all(|(left, right)| left == right)
     }
 
-    /// Orders `self` against `bound` at the bound's precision, with `fill` for the open numbers.
+    /// Orders `self` against `bound` at the bound's precision, with `fill` for the missing numbers.
     fn order(&self, fill: u64, bound: &Self) -> Ordering {
         let numbers = self.0.iter().copied().chain(std::iter::repeat(fill));
         numbers.take(bound.precision()).cmp(bound.0.iter().copied())
@@ -62,11 +62,8 @@ impl FromStr for Version {
         let labelled =
             suffix.is_empty() || ["a", "b", "rc", "dev", "post", "+", "-"].into_iter().any(is_label);
         let numbers = numbers.split('.').map(str::parse).collect::<Result<_, _>>();
-        numbers
-            .ok()
-            .filter(|_| labelled)
-            .and_then(Self::new)
-            .ok_or_else(|| format!("`{text}` is not a version; write it like 2.6 or 1.7.2"))
+        let version = numbers.ok().filter(|_| labelled).and_then(Self::new);
+        version.ok_or_else(|| format!("`{text}` is not a version; write it like 2.6 or 1.7.2"))
     }
 }
 
@@ -189,7 +186,7 @@ impl Range {
         answer
     }
 
-    /// The lowest version that the range names as included.
+    /// The version of the first `>=` or `==`, which is the lowest that the range includes.
     pub fn start(&self) -> Option<&Version> {
         let included = |limit: &&(Comparison, _)| matches!(limit.0, Comparison::AtLeast | Comparison::Equal);
         self.limits.iter().find(included).map(|(_, version)| version)
@@ -210,12 +207,10 @@ impl TryFrom<String> for Range {
                 .iter()
                 .find_map(|(symbol, comparison)| Some((*comparison, part.strip_prefix(symbol)?)))
                 .unwrap_or((Comparison::Equal, part));
-            let version = version
-                .parse()
-                .map_err(|_| format!("`{text}` is not a range; write it like \">=1.6.2, <1.8\""));
-            version.map(|version| (comparison, version))
+            Some((comparison, version.parse().ok()?))
         };
-        let limits = text.split(',').map(limit).try_collect()?;
+        let refusal = || format!("`{text}` is not a range; write it like \">=1.6.2, <1.8\"");
+        let limits = text.split(',').map(limit).collect::<Option<_>>().ok_or_else(refusal)?;
         Ok(Self { text, limits })
     }
 }

@@ -3,15 +3,16 @@
 
 use std::cell::RefCell;
 use std::ffi::{OsStr, OsString};
-use std::io::{self, ErrorKind};
+use std::io::{
+    ErrorKind, {self},
+};
 use std::path::{Path, PathBuf};
 
 use camino::{Utf8Path, Utf8PathBuf};
 use which::WhichConfig;
 use which::sys::{Sys, SysMetadata};
 
-use super::paths::{PROGRAM_ENDINGS, has_program_ending};
-use super::platform::Os;
+use super::{Os, PROGRAM_ENDINGS, has_program_ending};
 
 /// The first `folder/name` that `is_program` accepts, with an ending such as `.exe` if `os` needs one.
 /// With no folders, `name` is a path. The first error ends the search.

@@ -3,13 +3,11 @@
 use camino::{Utf8Path, Utf8PathBuf};
 use itertools::Itertools;
 
-use crate::base::error::{Error, Result};
-use crate::base::paths::tidy;
-use crate::base::version::Version;
-use crate::knowledge::profile::condition::fact;
-use crate::knowledge::profile::{Layer, Profile, built_in, built_in_projects};
+use crate::base::{Error, Result, Version, tidy};
+use crate::knowledge::profile::{Layer, Profile, Project, built_in, built_in_projects};
 use crate::machine::Machine;
-use crate::model::request::{Request, Variable};
+use crate::model;
+use crate::model::{Request, Variable};
 use crate::syntax::cmake::arguments::Arguments;
 use crate::syntax::command;
 use crate::syntax::command::pip::Target;
@@ -30,11 +28,13 @@ pub enum Source {
     },
 }
 
-/// The built-in profile for a pip package.
+fn project_of(package: &str) -> Option<(&'static str, &'static Project)> {
+    built_in_projects().find(|(_, project)| project.packages.iter().any(|name| name == package))
+}
+
+/// The built-in profile of the project that a package holds.
 pub fn profile_of(package: &str) -> Option<Layer> {
-    let (name, _) =
-        built_in_projects().find(|(_, project)| project.packages.iter().any(|name| name == package))?;
-    built_in(name).ok()
+    built_in(project_of(package)?.0).ok()
 }
 
 fn holds_project(files: &Machine, folder: &Utf8Path) -> bool {
@@ -83,11 +83,13 @@ impl BuildCommand {
             }
             Tool::Pip(install) => {
                 let is_known = |target: &&Target| !matches!(target, Target::Package { name, .. } if profile_of(name).is_none());
-                // Listed with another project, torch is a prebuilt dependency and not what is built.
+                // A build dependency beside another project is the wheel that the other is built against.
+                let is_dependency =
+                    |name: &str| project_of(name).is_some_and(|(_, project)| project.build_dependency);
                 let candidates = install.targets.iter().filter(is_known).collect_vec();
                 let chosen = candidates
                     .iter()
-                    .rfind(|target| !matches!(target, Target::Package { name, .. } if name == "torch"))
+                    .rfind(|target| !matches!(target, Target::Package { name, .. } if is_dependency(name)))
                     .or(candidates.first());
                 match chosen.copied().unwrap_or(&install.targets[0]).clone() {
                     Target::Folder(folder) => (Source::Folder(path(&folder)), None),
@@ -111,13 +113,12 @@ impl BuildCommand {
             updates_submodules,
             ..
         } = self.invocation.clone();
-        request.driver = Some(match &tool {
+        request.command.driver = Some(match &tool {
             Tool::Cmake(_) => "cmake".into(),
             Tool::SetupPy(_) => "setup.py".into(),
             Tool::Pip(_) => "pip".into(),
             Tool::Script(script, _) => {
                 let driver = profile
-                    .content
                     .drivers
                     .iter()
                     .find(|driver| driver.scripts.iter().any(|name| script.ends_with(name)));
@@ -126,19 +127,23 @@ impl BuildCommand {
                     .ok_or_else(|| command::unknown_program(script.as_str()))?
             }
         });
-        let role = if matches!(tool, Tool::Cmake(_)) { fact::Tool::Cmake } else { fact::Tool::Python };
-        request.program = program.map(|program| (role, program));
+        let role = if matches!(tool, Tool::Cmake(_)) { model::Tool::Cmake } else { model::Tool::Python };
+        request.command.program = program.map(|program| (role, program));
         request
             .environment
             .extend(environment.into_iter().map(|(name, value)| (name, Variable { value, set_in: None })));
-        (request.folder, request.removed, request.jobs, request.open_files) =
-            (folder, removed, jobs, open_files);
-        request.updates_submodules = updates_submodules;
-        request.build_folder = self.build_folder.clone().or(request.build_folder.take());
+        (
+            request.folders.current,
+            request.build_folder.removed,
+            request.command.jobs,
+            request.command.open_files,
+        ) = (folder, removed, jobs, open_files);
+        request.command.updates_submodules = updates_submodules;
+        request.build_folder.path = self.build_folder.clone().or(request.build_folder.path.take());
         if let Source::Package { name, .. } = &self.source {
-            request.package = Some(name.clone());
+            request.command.package = Some(name.clone());
         }
-        request.tool = Some(tool);
+        request.command.tool = Some(tool);
         Ok(())
     }
 }

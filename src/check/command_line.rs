@@ -1,15 +1,13 @@
 //! The whole request after some changes, as settings and as the command that starts the build.
 
+use std::rc::Rc;
+
 use camino::{Utf8Path, Utf8PathBuf};
 use itertools::{Either, Itertools};
 
-use crate::base::finding::Change;
-use crate::base::platform::Os;
-use crate::base::setting::{is_switch, is_true};
-use crate::base::text::shell_word;
+use crate::base::{Change, Os, is_switch, is_true, shell_word};
 use crate::knowledge::profile::FlagValue;
-use crate::model::resolve::Build;
-use crate::model::resolve::arguments::script_flags;
+use crate::model::{Build, DriverKind, script_flags};
 use crate::syntax::command::Tool;
 use crate::syntax::command::pip::Install;
 
@@ -84,8 +82,12 @@ impl CommandLine {
             whole: None,
             is_script: !driver.scripts.is_empty(),
             arguments_variable: driver.arguments.last().cloned(),
-            stray_exports: request.exported_for_want_of_defines.clone(),
-            build_folder: request.build_folder.as_ref().map(|folder| request.started_in.join(folder)),
+            stray_exports: request.command.exported_for_want_of_defines.clone(),
+            build_folder: request
+                .build_folder
+                .path
+                .as_ref()
+                .map(|folder| request.folders.started_in.join(folder)),
             lines,
             os,
         };
@@ -118,12 +120,12 @@ impl CommandLine {
 }
 
 /// The same build with its options moved to the environment, for a driver that has no `-D`.
-pub fn with_options_exported<'a>(build: &Build<'a>) -> Build<'a> {
+pub fn with_options_exported(build: &Build) -> Rc<Build> {
     let mut request = build.request.clone();
-    for name in build.option_names().into_iter().filter(|name| !build.is_forwarded(name)) {
-        let stored = request.stored.shift_remove(&name);
-        if let Some(setting) = request.defines.shift_remove(&name).or(stored) {
-            request.exported_for_want_of_defines.push(name.clone());
+    for name in build.options.names().into_iter().filter(|name| !build.driver.forwards(name)) {
+        let stored = request.variables.stored.shift_remove(&name);
+        if let Some(setting) = request.variables.defines.shift_remove(&name).or(stored) {
+            request.command.exported_for_want_of_defines.push(name.clone());
             request.export(name, Some(setting.value));
         }
     }
@@ -133,9 +135,13 @@ pub fn with_options_exported<'a>(build: &Build<'a>) -> Build<'a> {
 fn lines(build: &Build, changes: impl IntoIterator<Item = (Change, String)>) -> Vec<Line> {
     let option = |name: String, value: String, why| Line {
         why,
-        exported: (build.is_forwarded(&name) || build.driver.environment_only)
+        exported: (build.driver.forwards(&name) || build.driver.environment_only)
             .then(|| (name.clone(), Some(value.clone()))),
-        setting: Setting::Option(CmakeOption { kind: build.request.types.get(&name).cloned(), name, value }),
+        setting: Setting::Option(CmakeOption {
+            kind: build.request.variables.types.get(&name).cloned(),
+            name,
+            value,
+        }),
     };
     let variable = |name: String, value: Option<String>, why| Line {
         why,
@@ -143,13 +149,13 @@ fn lines(build: &Build, changes: impl IntoIterator<Item = (Change, String)>) -> 
         setting: Setting::Environment { name, value },
     };
     let mut lines = Vec::new();
-    for name in build.option_names() {
-        if let Ok(Some(given)) = build.given(&name) {
+    for name in build.options.names() {
+        if let Ok(Some(given)) = build.settings.given(&name) {
             lines.push(option(name, given.value, format!("as you asked ({})", given.origin)));
         }
     }
     for (name, given) in &build.request.environment {
-        let is_listed = build.is_forwarded(name) && lines.iter().any(|line| line.setting.name() == name);
+        let is_listed = build.driver.forwards(name) && lines.iter().any(|line| line.setting.name() == name);
         if !is_listed && !build.driver.arguments.contains(name) {
             lines.push(variable(name.clone(), given.value.clone(), "as you asked".into()));
         }
@@ -158,7 +164,7 @@ fn lines(build: &Build, changes: impl IntoIterator<Item = (Change, String)>) -> 
     lines.retain(|line| changes.iter().all(|(change, _)| change.name() != line.setting.name()));
     lines.extend(changes.into_iter().map(|(change, why)| match change {
         Change::Define { name, value } => option(name, value, why),
-        Change::Env { name, value } if build.is_forwarded(&name) => option(name, value, why),
+        Change::Env { name, value } if build.driver.forwards(&name) => option(name, value, why),
         Change::Env { name, value } => variable(name, Some(value), why),
         Change::UnsetEnv { name } => variable(name, None, why),
         Change::Jobs(count) => {
@@ -170,18 +176,18 @@ fn lines(build: &Build, changes: impl IntoIterator<Item = (Change, String)>) -> 
 }
 
 fn program(build: &Build, lines: &[Line]) -> Option<Vec<String>> {
-    let python = build.request.program.iter().map(|(_, name)| name.clone());
-    Some(match &build.request.tool {
+    let python = build.request.command.program.iter().map(|(_, name)| name.clone());
+    Some(match &build.request.command.tool {
         Some(Tool::Cmake(_)) => return None,
-        Some(Tool::Pip(install)) => install.rebuilding(build.request.package.as_deref()),
+        Some(Tool::Pip(install)) => install.rebuilding(build.request.command.package.as_deref()),
         Some(Tool::SetupPy(words)) => {
             python.chain(words.iter().filter(|word| !word.starts_with("-D")).cloned()).collect()
         }
         Some(Tool::Script(script, words)) => {
-            let script = Utf8Path::new(".").join(build.shown(script));
+            let script = Utf8Path::new(".").join(build.request.folders.shown(script));
             python.chain([script.into()]).chain(script_words(build, words, lines)).collect()
         }
-        None if build.driver_name == "pip" && !build.driver.arguments.is_empty() => {
+        None if build.driver.kind == DriverKind::Pip && !build.driver.arguments.is_empty() => {
             let words = ["pip", "install", "."].map(Into::into).into();
             Install { words, ..Install::default() }.rebuilding(None)
         }

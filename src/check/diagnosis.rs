@@ -10,7 +10,7 @@ use itertools::Itertools;
 use regex::{Regex, RegexSet};
 
 use super::manual::{RuleEntry, describe_rule};
-use crate::base::finding::{Severity, Stage};
+use crate::base::{Severity, Stage};
 use crate::knowledge::profile::{Layer, Rule};
 use crate::syntax::log;
 pub use crate::syntax::log::Line;
@@ -44,14 +44,14 @@ struct Signature<'l> {
 
 fn signatures(layers: &[Layer]) -> Vec<Signature<'_>> {
     static FACT: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\{[^}]*\}").expect("the pattern is fixed"));
-    let rules = layers.iter().flat_map(|layer| layer.content.rules.iter().map(move |rule| (layer, rule)));
+    let rules = layers.iter().flat_map(|layer| layer.raw.rules.iter().map(move |rule| (layer, rule)));
     let mut signatures = Vec::new();
     for layer in layers {
-        let content = &layer.content;
+        let content = &layer.raw;
         // The file's own variant is preferred, and then a shared one.
         let rule_of = |code| {
             let variants = rules.clone().filter(|(_, rule)| rule.code == code);
-            Some(variants.min_by_key(|(own, _)| (own.name != layer.name, own.content.project.is_some()))?.1)
+            Some(variants.min_by_key(|(own, _)| (own.name != layer.name, own.raw.project.is_some()))?.1)
         };
         for (code, patterns) in &content.logs {
             for (rule, pattern) in rule_of(code.clone()).into_iter().cartesian_product(patterns) {
@@ -80,8 +80,8 @@ pub fn diagnose(log: impl Read, layers: &[Layer]) -> io::Result<Diagnosis> {
     let signatures = signatures(layers);
     let set =
         RegexSet::new(signatures.iter().map(|signature| &signature.pattern)).map_err(io::Error::other)?;
-    let projects = layers.iter().filter(|layer| !layer.content.log_names.is_empty()).collect_vec();
-    let names = projects.iter().map(|layer| layer.content.log_names.iter().map(|name| &name.0).join("|"));
+    let projects = layers.iter().filter(|layer| !layer.raw.log_names.is_empty()).collect_vec();
+    let names = projects.iter().map(|layer| layer.raw.log_names.iter().map(|name| &name.0).join("|"));
     let names = RegexSet::new(names).map_err(io::Error::other)?;
 
     let (mut first_error, mut mentions) = (None, vec![0u64; projects.len()]);
@@ -119,7 +119,7 @@ fn ranked<'l>(
     project: Option<&Layer>,
 ) -> impl Iterator<Item = (&'l Signature<'l>, Line)> {
     let is_of_other_project = |layer: &Layer| {
-        layer.content.project.is_some() && project.is_some_and(|project| project.name != layer.name)
+        layer.raw.project.is_some() && project.is_some_and(|project| project.name != layer.name)
     };
     let is_harmless = |rule: &Rule| {
         rule.fails_at == Stage::Silent || rule.severity != Severity::Error && rule.fails_at == Stage::Run
@@ -140,9 +140,9 @@ fn cause(
     project: Option<&Layer>,
     layers: &[Layer],
 ) -> Cause {
-    let rules = [layer].into_iter().chain(layers).flat_map(|layer| &layer.content.rules);
+    let rules = [layer].into_iter().chain(layers).flat_map(|layer| &layer.raw.rules);
     let explanation = rules.filter(|other| other.code == rule.code).find_map(|rule| rule.explanation.clone());
-    let profile = project.or(layer.content.project.as_ref().map(|_| layer));
+    let profile = project.or(layer.raw.project.as_ref().map(|_| layer));
     let profile =
         profile.map(|layer| if layer.is_built_in { layer.name.clone() } else { layer.path.to_string() });
     Cause { rule: RuleEntry { explanation, ..describe_rule(layer, rule) }, line, profile }

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use crate::base::finding::{Change, Evidence, Severity, Stage};
+use crate::base::{Change, Evidence, Severity, Stage};
 
 #[derive(Clone, Debug)]
 pub struct Finding {

@@ -3,37 +3,16 @@
 use camino::Utf8Path;
 
 use super::build_command::{BuildCommand, Source, profile_of};
-use crate::base::error::{Error, Result};
-use crate::base::platform::{Cpu, Gpu, Gpus};
-use crate::base::setting::{Origin, Setting};
-use crate::base::text::line_at;
-use crate::base::version::Version;
+use crate::base::{Cpu, Error, Gpu, Gpus, Origin, Result, Setting, Version, line_at};
+use crate::facts::vocabulary;
 use crate::knowledge::catalog::cpus;
 use crate::knowledge::profile;
 use crate::knowledge::profile::{GENERIC, Layer, Profile, is_file_name};
-use crate::machine::Machine;
-use crate::machine::snapshot::Snapshot;
-use crate::model::checkout::{Basis, Checkout, Release};
-use crate::model::request::Request;
-use crate::model::resolve::Build;
+use crate::machine::{Machine, Snapshot};
+use crate::model::{Basis, Checkout, Release, Request, RunOn};
 use crate::syntax::command::{Tool, unknown_program};
 
 const TEAM_FILE: &str = "buildprobe.toml";
-
-/// What a `Build` borrows.
-pub struct Inputs {
-    pub profile: Profile,
-    pub checkout: Checkout,
-    pub machine: Machine,
-    pub release: Option<Release>,
-    pub request: Request,
-}
-
-impl Inputs {
-    pub fn build(&self) -> Result<Build<'_>> {
-        Build::new(&self.profile, &self.checkout, &self.machine, self.release.clone(), self.request.clone())
-    }
-}
 
 pub fn read_layer(files: &Machine, name: &str) -> Result<Layer> {
     if is_file_name(name, "toml") {
@@ -49,31 +28,36 @@ pub fn read_snapshot(files: &Machine, path: &Utf8Path) -> Result<Machine> {
 
 /// A file with no `extends` extends the profile that is detected for the checkout.
 pub fn load_profile(mut tops: Vec<Layer>, checkout: Option<&Checkout>, files: &Machine) -> Result<Profile> {
-    if tops.first().is_none_or(|top| !top.is_built_in && top.content.extends.is_none()) {
-        let is_own_project = tops.first().is_some_and(|top| top.content.project.is_some());
+    if tops.first().is_none_or(|top| !top.is_built_in && top.raw.extends.is_none()) {
+        let is_own_project = tops.first().is_some_and(|top| top.raw.project.is_some());
         let detected = checkout.filter(|_| !is_own_project).map(Checkout::project).transpose()?.flatten();
         tops.insert(0, detected.map_or_else(|| profile::built_in(GENERIC), Ok)?);
     }
-    Profile::load(tops, &|path| files.strict_text(path))
+    Profile::load(tops, &|path| files.strict_text(path), vocabulary())
 }
 
 /// The settings, waivers and targets that a profile's files ask for.
 pub fn stored_request(profile: &Profile, machine: &Machine, files: &Machine) -> Result<Request> {
-    let allow = profile.content.allow.iter().map(|code| code.get_ref().clone()).collect();
-    let mut request = Request { allow, driver: profile.content.driver.clone(), ..Request::default() };
+    let mut request = Request::default();
+    request.command.driver = profile.driver.clone();
+    request.policy.allow.extend(profile.allow.iter().map(|code| code.get_ref().clone()));
     request
+        .policy
         .severities
-        .extend(profile.content.severity.iter().map(|(code, severity)| (code.get_ref().clone(), *severity)));
+        .extend(profile.severity.iter().map(|(code, level)| (code.get_ref().clone(), *level)));
     for layer in &profile.layers {
-        for (name, value) in &layer.content.set {
+        for (name, value) in &layer.raw.set {
             let origin = Origin::File {
                 path: layer.path.clone(),
                 line: line_at(&layer.text, value.span().start),
                 preset: None,
             };
-            request.stored.insert(name.clone(), Setting { value: value.get_ref().for_cmake(), origin });
+            request
+                .variables
+                .stored
+                .insert(name.clone(), Setting { value: value.get_ref().for_cmake(), origin });
         }
-        if let Some(targets) = &layer.content.run_on {
+        if let Some(targets) = &layer.raw.run_on {
             let set = set_run_on(&mut request, &targets.get_ref().0, &layer.beside(""), machine, files);
             set.map_err(|error| layer.blame(error, targets.span()))?;
         }
@@ -89,27 +73,27 @@ pub fn set_run_on(
     machine: &Machine,
     files: &Machine,
 ) -> Result<()> {
-    (request.run_on, request.run_on_gpus) = (Vec::new(), Vec::new());
+    request.run_on = RunOn::default();
     for name in names {
         if is_file_name(name, "json") {
             let other = read_snapshot(files, &folder.join(name))?;
             let cpu = other.cpu().map_err(|unknown| Error::new(format!("{name}: {}", unknown.0)))?;
-            request.run_on.push(Cpu { name: format!("{name}: {}", cpu.name), ..cpu });
-            request.run_on_gpus.extend(other.gpus().map(|mut gpus| {
+            request.run_on.cpus.push(Cpu { name: format!("{name}: {}", cpu.name), ..cpu });
+            request.run_on.gpus.extend(other.gpus().map(|mut gpus| {
                 gpus.devices.iter_mut().for_each(|gpu| gpu.name = format!("{name}: {}", gpu.name));
                 Gpus { machine: Some(name.clone()), ..gpus }
             }));
         } else if name.eq_ignore_ascii_case("native") {
-            request.run_on.push(machine.cpu()?);
-            request.run_on_gpus.extend(machine.gpus());
+            request.run_on.cpus.push(machine.cpu()?);
+            request.run_on.gpus.extend(machine.gpus());
         } else if let Some(gpu) = Gpu::named(name) {
-            request.run_on_gpus.push(Gpus { devices: vec![gpu], ..Gpus::default() });
+            request.run_on.gpus.push(Gpus { devices: vec![gpu], ..Gpus::default() });
         } else {
             let refused = |advice| {
                 Error::new(format!("unknown CPU `{name}`"))
                     .help(format!("{advice} (a GPU is written like sm_80 or gfx90a)"))
             };
-            request.run_on.push(cpus::named(name).map_err(refused)?);
+            request.run_on.cpus.push(cpus::named(name).map_err(refused)?);
         }
     }
     Ok(())
@@ -163,7 +147,7 @@ fn with_team_file(checkout: &Checkout, named: Option<Layer>) -> Result<Vec<Layer
         None => vec![team],
         Some(file) if !file.is_built_in => vec![team, file],
         Some(project) => {
-            if let Some(extends) = &mut std::sync::Arc::make_mut(&mut team.content).extends {
+            if let Some(extends) = &mut std::sync::Arc::make_mut(&mut team.raw).extends {
                 extends.get_mut().0.retain(|name| is_file_name(name, "toml"));
             }
             vec![project, team]
@@ -176,7 +160,7 @@ pub fn find_release(
     profile: &Profile,
     checkout: &Checkout,
 ) -> Result<Option<Release>> {
-    match (given.or(profile.content.project_version.clone()), &profile.content.project) {
+    match (given.or(profile.project_version.clone()), &profile.project) {
         (Some(version), _) => Ok(Some(Release { span: version.into(), basis: Basis::Given })),
         (None, Some(project)) => Ok(checkout.release(project)?),
         (None, None) => Ok(None),

@@ -1,17 +1,18 @@
 //! The result of `scan`, as plain data.
 
+use std::rc::Rc;
+
 use indexmap::IndexMap;
 use itertools::Itertools;
 use rayon::prelude::*;
 
+use super::prefetch::prefetch_tools;
 use super::{json_types, optional_text};
-use crate::base::error::Known;
-use crate::base::language::Language;
-use crate::base::platform::{Cpu, Gpus, Os};
+use crate::base::{Cpu, Gpus, Known, Language, Os};
 use crate::knowledge::catalog::{cpus, isa, sdks};
 use crate::machine::{Identity, Machine};
-use crate::model::compiler;
-use crate::model::resolve::{Build, ChosenCompiler, installs};
+use crate::model;
+use crate::model::{Build, ChosenCompiler};
 
 pub struct Inventory {
     pub os: Os,
@@ -75,21 +76,21 @@ json_types! {
 
 impl Inventory {
     pub fn take(build: &Build, run_probes: bool) -> Known<Self> {
-        build.warm_up();
-        let (machine, os, cpu) = (build.machine, build.machine.os()?, build.machine.cpu()?);
+        prefetch_tools(build);
+        let (machine, os, cpu) = (&build.machine, build.machine.os()?, build.machine.cpu()?);
         let (mut gaps, mut chosen, mut installs) = (Vec::new(), Vec::new(), Vec::new());
         let gpus = machine.gpus().map_err(|unknown| gaps.push(unknown.0)).unwrap_or_default();
         for language in Language::HOST {
-            match build.compiler(language).as_deref() {
-                Ok(Some(compiler)) => chosen.push(compiler.clone()),
+            match build.toolchain.compiler(language) {
+                Ok(Some(compiler)) => chosen.push(Rc::unwrap_or_clone(compiler)),
                 Ok(None) => gaps.push(format!("no {} compiler was found", language.title())),
-                Err(unknown) => gaps.push(unknown.0.clone()),
+                Err(unknown) => gaps.push(unknown.0),
             }
         }
-        let run_on = (run_probes && !build.is_cross()?).then_some((os, &cpu));
+        let run_on = (run_probes && !build.target.is_cross()?).then_some((os, &cpu));
         let compilers: Vec<_> = chosen.par_iter().map(|chosen| test(machine, chosen, run_on)).collect();
         for sdk in sdks::all() {
-            match build.installs(sdk) {
+            match build.installs.of(sdk) {
                 Ok(found) => installs.extend(found.into_iter().map(install)),
                 Err(unknown) => gaps.push(format!("{}: {}", sdk.title, unknown.0)),
             }
@@ -133,17 +134,17 @@ fn test(machine: &Machine, chosen: &ChosenCompiler, run_on: Option<(Os, &Cpu)>) 
     }
 }
 
-fn failure(failure: compiler::Failure) -> Failure {
+fn failure(failure: model::Failure) -> Failure {
     let culprit = match failure.culprit {
-        compiler::Culprit::Compiler => Culprit::Compiler,
-        compiler::Culprit::Assembler => Culprit::Assembler,
-        compiler::Culprit::Flags(_) => Culprit::Flags,
+        model::Culprit::Compiler => Culprit::Compiler,
+        model::Culprit::Assembler => Culprit::Assembler,
+        model::Culprit::Flags(_) => Culprit::Flags,
     };
     let flags = failure.flags().iter().map(ToString::to_string).collect();
     Failure { culprit, flags, message: failure.complaint }
 }
 
-fn install(install: installs::Install) -> Install {
+fn install(install: model::Install) -> Install {
     Install {
         kind: install.sdk.kind.clone(),
         title: install.sdk.title.clone(),

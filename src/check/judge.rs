@@ -6,17 +6,20 @@ use std::rc::Rc;
 use itertools::Itertools;
 
 use super::finding::{Finding, Unchecked, Verdict};
-use super::rules::{firing_in_other_release, first_firing, variants};
-use crate::base::error::Known;
-use crate::base::finding::{Change, Cost, Fix, Severity};
+use super::prefetch::{gpu_trials, prefetch_tools};
+use crate::base::{Change, Cost, Fix, Known, Severity};
+use crate::facts::needs_kernel_trial;
+use crate::knowledge::catalog::sdks;
 use crate::knowledge::catalog::sdks::Sdk;
-use crate::knowledge::profile::condition::fact::Fact;
 use crate::knowledge::profile::{FixSpec, Literal, Rule};
-use crate::model::resolve::{Build, Reading, Selection};
+use crate::model::{
+    Build, Reading, Selection, firing_in_other_release, first_firing, host_compiler_fixes, selecting_fixes,
+    variants,
+};
 
-pub struct Judgement<'a> {
+pub struct Judgement {
     /// The build that was judged. Asking it more is cheap, since it keeps what it has worked out.
-    pub build: Build<'a>,
+    pub build: Rc<Build>,
     /// Its findings have no fixes until a `Repairer` has tried the candidates.
     pub verdict: Verdict,
     /// The untried fixes of each finding, by its code.
@@ -26,25 +29,31 @@ pub struct Judgement<'a> {
 }
 
 /// Judges a fresh copy of `base`, so that the result does not depend on what `base` was asked before.
-pub fn judge<'a>(base: &Build<'a>, changes: &[Change]) -> Judgement<'a> {
-    let build = base.with_request(base.request.with(changes));
+pub fn judge(base: &Build, changes: &[Change]) -> Judgement {
+    let build = base.with_changes(changes);
     let (mut verdict, candidates) = apply_rules(&build);
     drop_consequences(&build, &mut verdict);
-    verdict.unchecked.retain(|rule| !build.request.allow.contains(&rule.code));
+    verdict.unchecked.retain(|rule| !build.request.policy.allow.contains(&rule.code));
     verdict.findings.sort_by_key(|finding| finding.severity);
-    Judgement { sdks: build.selected(), verdict, candidates, build }
+    Judgement { sdks: found_sdks(&build), verdict, candidates, build }
+}
+
+/// Judging a fresh build asks for the same SDKs every time, so this depends on the request alone.
+fn found_sdks(judged: &Build) -> Vec<(&'static Sdk, Rc<Vec<Selection>>)> {
+    let consulted = sdks::all().filter(|sdk| judged.sdks.was_consulted(sdk));
+    let searched = consulted.filter_map(|sdk| Some((sdk, judged.sdks.selections(sdk).ok()?)));
+    let is_found = |main: &Selection| main.is_complete() || main.program.is_some();
+    searched.filter(|(_, selections)| selections.first().is_some_and(is_found)).collect()
 }
 
 fn apply_rules(build: &Build) -> (Verdict, HashMap<String, Vec<Fix>>) {
-    build.warm_up();
+    prefetch_tools(build);
     let codes = build.profile.rules.keys();
-    let needs_gpu_compiler = |code: &&String| {
-        let mut facts = variants(build, code).flat_map(|rule| rule.when.expr.facts());
-        facts.any(|fact| matches!(fact, Fact::GpuCompiler(..)))
-    };
+    let needs_gpu_compiler =
+        |code: &&String| variants(build, code).any(|rule| rule.when.expr.names_fact(needs_kernel_trial));
     // The GPU compiler is slow, so its trials run in the background and its rules come last.
     let mut results: HashMap<_, _> = std::thread::scope(|scope| {
-        build.gpu_trials().map(|trials| scope.spawn(trials));
+        gpu_trials(build).map(|trials| scope.spawn(trials));
         let ordered = codes.clone().sorted_by_cached_key(needs_gpu_compiler);
         ordered.map(|code| (code, first_firing(build, code))).collect()
     });
@@ -86,7 +95,7 @@ pub fn severity_of(build: &Build, code: &str) -> Known<Option<Severity>> {
 }
 
 fn severity(build: &Build, rule: &Rule) -> Severity {
-    build.request.severities.get(rule.code.get_ref()).copied().unwrap_or(rule.severity)
+    build.request.policy.severities.get(rule.code.get_ref()).copied().unwrap_or(rule.severity)
 }
 
 /// It is at most a warning, since the user may not be building that release.
@@ -102,7 +111,7 @@ fn finding(build: &Build, rule: &Rule, reading: Reading) -> (Finding, Vec<Fix>) 
     let finding = Finding {
         code: rule.code.get_ref().clone(),
         severity: severity(build, rule),
-        allowed: build.request.allow.contains(rule.code.get_ref()),
+        allowed: build.request.policy.allow.contains(rule.code.get_ref()),
         message: build.fill(&rule.message),
         stage: rule.fails_at,
         symptom: rule.symptom.as_ref().map(|symptom| build.fill(symptom)),
@@ -114,25 +123,29 @@ fn finding(build: &Build, rule: &Rule, reading: Reading) -> (Finding, Vec<Fix>) 
 
 fn fixes(build: &Build, spec: &FixSpec) -> Known<Vec<Fix>> {
     if let Some(sdk) = spec.select {
-        return build.selecting_fixes(sdk);
+        return selecting_fixes(build, sdk);
     }
     if spec.select_host_compiler {
-        return build.host_compiler_fixes();
+        return host_compiler_fixes(build);
     }
     let text = spec.text.as_ref().map(|text| build.fill(text)).unwrap_or_default();
     if let Some(need) = &spec.without {
-        return Ok(Vec::from_iter(build.switch_off(&build.options_needing(need.get_ref())?, &text)?));
+        return Ok(Vec::from_iter(build.options.switch_off(&build.options.needing(need.get_ref())?, &text)?));
     }
-    let mut fix =
-        build.setting_fix(text, spec.set.iter().map(|(name, value)| (name.get_ref().as_str(), value)))?;
+    let mut fix = build
+        .settings
+        .setting_fix(text, spec.set.iter().map(|(name, value)| (name.get_ref().as_str(), value)))?;
     fix.changes.extend(
         spec.env.iter().map(|(name, value)| Change::Env { name: name.clone(), value: value.clone() }),
     );
     for (old, new) in &spec.replace {
-        fix.changes
-            .extend([build.change(old, &Literal::Bool(false))?, build.change(new, &Literal::Bool(true))?]);
+        fix.changes.extend([
+            build.settings.change(old, &Literal::Bool(false))?,
+            build.settings.change(new, &Literal::Bool(true))?,
+        ]);
     }
-    fix.changes.extend(spec.linker_flag.as_ref().map(|flag| build.adding_linker_flags(flag)).transpose()?);
+    fix.changes
+        .extend(spec.linker_flag.as_ref().map(|flag| build.flags.adding_linker_flags(flag)).transpose()?);
     if !spec.unset_env.is_empty() {
         fix.changes.extend(spec.unset_env.iter().map(|name| Change::UnsetEnv { name: name.clone() }));
         fix.cost = fix.cost.max(Cost::Default);

@@ -2,10 +2,7 @@
 
 use itertools::Itertools;
 
-use crate::base::error::{Error, Result};
-use crate::base::finding::{Severity, Stage};
-use crate::base::text::{shell_word, suggestion};
-use crate::base::version::{Range, Version};
+use crate::base::{Error, Range, Result, Severity, Stage, Version, shell_word, suggestion};
 use crate::knowledge::profile::condition::Expr;
 use crate::knowledge::profile::{FixSpec, Layer, Rule};
 
@@ -34,13 +31,13 @@ pub struct RuleEntry {
 }
 
 pub fn describe_profile(layer: &Layer) -> ProfileEntry {
-    let project = layer.content.project.as_ref();
+    let project = layer.raw.project.as_ref();
     ProfileEntry {
         name: layer.name.clone(),
-        description: layer.content.description.clone().unwrap_or_default(),
+        description: layer.raw.description.clone().unwrap_or_default(),
         is_project: project.is_some(),
         releases: project.and_then(|project| project.oldest.clone().zip(project.newest.clone())),
-        rules: layer.content.rules.iter().map(|rule| describe_rule(layer, rule)).collect(),
+        rules: layer.raw.rules.iter().map(|rule| describe_rule(layer, rule)).collect(),
     }
 }
 

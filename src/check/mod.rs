@@ -8,11 +8,12 @@ pub mod inputs;
 pub mod inventory;
 pub mod judge;
 pub mod manual;
+mod prefetch;
 pub mod recommend;
 pub mod repair;
 pub mod report;
-pub mod rules;
 mod spelling;
+mod tools;
 mod tuning;
 
 /// Declares types that appear in the JSON output, and so in `schemas/`. Their keys may be added to,

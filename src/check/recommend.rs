@@ -7,9 +7,8 @@ use super::finding::{Finding, Verdict};
 use super::repair::{Repairer, minimal, needed_sdks};
 use super::report::Project;
 use super::tuning;
-use crate::base::finding::{Change, Cost, Fix, Severity};
-use crate::base::text::counted;
-use crate::model::resolve::Build;
+use crate::base::{Change, Cost, Fix, Severity, counted};
+use crate::model::Build;
 
 /// How many sets of repairs the search may try before it gives up.
 const BUDGET: usize = 200;
@@ -76,7 +75,7 @@ pub fn find_repairs(repairer: &Repairer) -> Option<Vec<Repair>> {
 
 /// Tests whether other repairs leave no more problems than these, and keep all the SDKs that these keep.
 pub fn is_as_good<'r, 'a>(
-    repairer: &'r Repairer<'a>,
+    repairer: &'r Repairer,
     repairs: &[Repair],
 ) -> impl Fn(&[Repair]) -> bool + use<'r, 'a> {
     let ours = repairer.judge(&changes_of(repairs));
@@ -90,10 +89,10 @@ pub fn is_as_good<'r, 'a>(
 fn caveats(build: &Build) -> Vec<String> {
     let packaging = tuning::packaging_variable(build).ok().flatten();
     let cause = packaging.map_or("no GPU that suits is known".into(), |name| format!("{name} is set"));
-    let unfilled = build.unfilled_targets().into_iter();
+    let unfilled = build.gpu_targets.unfilled().into_iter();
     let unfilled = unfilled
         .map(|name| format!("{name} is left to the project, since {cause}; name the GPUs with --run-on"));
-    let unfollowed = build.request.unfollowed.iter();
+    let unfollowed = build.request.command.unfollowed.iter();
     let lost = unfollowed.map(|part| format!("this does not hold the effect of {part}; keep your -C"));
     unfilled.chain(lost).collect()
 }

@@ -9,20 +9,20 @@ use itertools::Itertools;
 use super::finding::{Finding, Verdict};
 use super::judge::{Judgement, judge, severity_of};
 use super::spelling::spell;
-use crate::base::finding::{Change, Cost, Fix};
+use crate::base::{Change, Cost, Fix};
 use crate::knowledge::catalog::sdks;
-use crate::model::resolve::Build;
+use crate::model::Build;
 
 const MOST_FIXES_SHOWN: usize = 3;
 
 /// Judges one build under lists of changes, each list once.
-pub struct Repairer<'a> {
-    base: Build<'a>,
-    judgements: RefCell<HashMap<Vec<Change>, Rc<Judgement<'a>>>>,
+pub struct Repairer {
+    base: Rc<Build>,
+    judgements: RefCell<HashMap<Vec<Change>, Rc<Judgement>>>,
 }
 
-impl<'a> Repairer<'a> {
-    pub fn new(base: Build<'a>) -> Self {
+impl Repairer {
+    pub fn new(base: Rc<Build>) -> Self {
         Self { base, judgements: RefCell::default() }
     }
 
@@ -33,14 +33,10 @@ impl<'a> Repairer<'a> {
         let kept = judgements
             .iter()
             .filter_map(|(all, judgement)| Some((all.strip_prefix(changes)?.into(), judgement.clone())));
-        Self { base: self.changed(changes), judgements: RefCell::new(kept.collect()) }
+        Self { base: self.base.with_changes(changes), judgements: RefCell::new(kept.collect()) }
     }
 
-    fn changed(&self, changes: &[Change]) -> Build<'a> {
-        self.base.with_request(self.base.request.with(changes))
-    }
-
-    pub fn judge(&self, changes: &[Change]) -> Rc<Judgement<'a>> {
+    pub fn judge(&self, changes: &[Change]) -> Rc<Judgement> {
         let mut judgements = self.judgements.borrow_mut();
         judgements.entry(changes.into()).or_insert_with(|| judge(&self.base, changes).into()).clone()
     }
@@ -73,7 +69,7 @@ impl<'a> Repairer<'a> {
         }
         let required = required_options(&judgement.build);
         let works = |fix: &&Fix| {
-            let changed = self.changed(&[applied, &fix.changes].concat());
+            let changed = self.base.with_changes(&[applied, &fix.changes].concat());
             required.iter().all(|name| is_requested(&changed, name))
                 && severity_of(&changed, &finding.code)
                     .is_ok_and(|severity| severity.is_none_or(|after| after > finding.severity))
@@ -96,14 +92,13 @@ impl<'a> Repairer<'a> {
 
 /// Options that are on, and that no fix may switch off.
 fn required_options(build: &Build) -> Vec<String> {
-    let content = &build.profile.content;
-    let marked = content.options.iter().filter(|(_, spec)| spec.required).map(|(name, _)| name);
-    marked.chain(&content.required).filter(|name| is_requested(build, name)).cloned().collect()
+    let marked = build.profile.options.iter().filter(|(_, spec)| spec.required).map(|(name, _)| name);
+    marked.chain(&build.profile.required).filter(|name| is_requested(build, name)).cloned().collect()
 }
 
 /// Whether an option is on, or was asked for and forced off.
 fn is_requested(build: &Build, name: &str) -> bool {
-    build.option(name).is_ok_and(|option| option.is_on() || option.was_asked_for())
+    build.options.get(name).is_ok_and(|option| option.is_on() || option.was_asked_for())
 }
 
 /// All that a user would notice: the findings, the SDKs that are selected, and those that are needed.
@@ -118,7 +113,7 @@ fn outcome(Judgement { build, verdict, sdks, .. }: &Judgement) -> impl PartialEq
 /// The SDKs that an enabled option needs.
 pub fn needed_sdks(build: &Build) -> BTreeSet<&'static str> {
     let kinds = sdks::all().map(|sdk| sdk.kind.as_str());
-    kinds.filter(|kind| build.options_needing(kind).is_ok_and(|names| !names.is_empty())).collect()
+    kinds.filter(|kind| build.options.needing(kind).is_ok_and(|names| !names.is_empty())).collect()
 }
 
 /// Leaves out each item that `suffices` can do without.

@@ -1,20 +1,16 @@
 //! The result of `check`, as plain data.
 
-use std::collections::HashMap;
-
 use camino::{Utf8Path, Utf8PathBuf};
 use indexmap::IndexMap;
 
 use super::finding::Verdict;
 use super::judge::Judgement;
 use super::repair::Repairer;
-use super::rules::variants;
+use super::tools::chosen_tools;
 use super::{json_types, optional_text};
-use crate::base::language::Language;
-use crate::base::platform::Os;
+use crate::base::{Language, Os};
 use crate::machine::Family;
-use crate::model::checkout::Basis;
-use crate::model::resolve::{Build, Selection};
+use crate::model::{Basis, Build, Selection, variants};
 
 /// A part that `Parts` did not ask for is empty.
 pub struct Report {
@@ -22,8 +18,8 @@ pub struct Report {
     pub verdict: Verdict,
     /// Warnings and unchecked rules fail the check too.
     pub strict: bool,
-    /// By code, for the findings and the unchecked rules.
-    pub explanations: HashMap<String, String>,
+    /// For the code of each finding and unchecked rule.
+    pub explanations: IndexMap<String, Option<String>>,
     pub current_folder: Utf8PathBuf,
     /// The compilers, then the tools, then the SDKs.
     pub selected: IndexMap<String, Selected>,
@@ -114,15 +110,13 @@ impl Report {
         let build = &judgement.build;
         let codes = verdict.findings.iter().map(|finding| &finding.code);
         let codes = codes.chain(verdict.unchecked.iter().map(|rule| &rule.code));
-        let explanation = |code: &String| {
-            Some((code.clone(), variants(build, code).find_map(|rule| rule.explanation.clone())?))
-        };
+        let explanation = |code: &str| variants(build, code).find_map(|rule| rule.explanation.clone());
         Self {
             project: Project::of(build),
-            explanations: codes.filter_map(explanation).collect(),
-            current_folder: build.request.started_in.clone(),
+            explanations: codes.map(|code| (code.clone(), explanation(code))).collect(),
+            current_folder: build.request.folders.started_in.clone(),
             selected: if parts.selection { selected(&judgement, parts) } else { IndexMap::new() },
-            features: if parts.selection { build.features() } else { Vec::new() },
+            features: if parts.selection { build.options.features() } else { Vec::new() },
             options: if parts.options { options(build) } else { IndexMap::new() },
             host: if parts.host { host(build) } else { Host::default() },
             verdict,
@@ -137,8 +131,8 @@ impl Report {
 
 impl Project {
     pub(super) fn of(build: &Build) -> Self {
-        let (profile, driver) = (build.profile.name.clone(), build.driver_name.clone());
-        let project = build.profile.content.project.as_ref();
+        let (profile, driver) = (build.profile.name.clone(), build.driver.name.clone());
+        let project = build.profile.project.as_ref();
         let title = project.map_or(format!("{profile} profile"), |project| project.title.clone());
         let release = build.release.as_ref().map(|release| match &release.basis {
             Basis::Given => format!(" {}", release.span),
@@ -153,15 +147,15 @@ impl Project {
 }
 
 fn options(build: &Build) -> IndexMap<String, OptionValue> {
-    let options = build.final_options().into_iter().map(|(name, setting)| {
-        let is_requested = matches!(build.requested(&name), Ok(Some(_)));
+    let options = build.options.final_options().into_iter().map(|(name, setting)| {
+        let is_requested = matches!(build.settings.requested(&name), Ok(Some(_)));
         (name, OptionValue { value: setting.value, origin: setting.origin.to_string(), is_requested })
     });
     options.collect()
 }
 
 fn host(build: &Build) -> Host {
-    let home = ["HOME", "USERPROFILE"].into_iter().find_map(|name| build.environment(name).ok()?);
+    let home = ["HOME", "USERPROFILE"].into_iter().find_map(|name| build.environment.get(name).ok()?);
     let cpu_and_os = build.machine.cpu().ok().map(|cpu| cpu.name).zip(build.machine.os().ok());
     Host { home_folder: home.map(|home| home.value), cpu_and_os }
 }
@@ -178,10 +172,11 @@ fn program(title: &str, path: &Utf8Path, search: &str, why: String) -> Selected 
 
 fn selected(Judgement { build, sdks, .. }: &Judgement, parts: Parts) -> IndexMap<String, Selected> {
     let mut selected = IndexMap::new();
-    for language in Language::HOST.into_iter().filter(|language| build.needs_language(*language) == Ok(true))
+    for language in
+        Language::HOST.into_iter().filter(|language| build.toolchain.needs_language(*language) == Ok(true))
     {
-        if let Ok(Some(chosen)) = build.compiler(language).as_deref() {
-            let identity = chosen.compiler.identity(build.machine).ok();
+        if let Ok(Some(chosen)) = build.toolchain.compiler(language) {
+            let identity = chosen.compiler.identity(&build.machine).ok();
             let entry = Selected {
                 family: identity.as_ref().map(|identity| identity.family),
                 version: optional_text(identity.and_then(|identity| identity.version)),
@@ -190,12 +185,12 @@ fn selected(Judgement { build, sdks, .. }: &Judgement, parts: Parts) -> IndexMap
             selected.insert(language.key().into(), entry);
         }
     }
-    for tool in build.tools() {
+    for tool in chosen_tools(build) {
         let others = tool.passed_over.iter().map(|path| PassedOver { version: None, root: path.to_string() });
         let entry = Selected {
             version: optional_text(tool.version),
             passed_over: others.collect(),
-            ..program(tool.title, &tool.hit.path, &build.driver_name, tool.hit.why())
+            ..program(tool.title, &tool.hit.path, &build.driver.name, tool.hit.why())
         };
         selected.insert(tool.key.into(), entry);
     }
@@ -203,7 +198,7 @@ fn selected(Judgement { build, sdks, .. }: &Judgement, parts: Parts) -> IndexMap
         let main = &selections[0];
         let [root, program, header, library] = [&main.root, &main.program, &main.header, &main.library]
             .map(|hit| optional_text(hit.as_ref().map(|hit| &hit.path)));
-        let others = parts.passed_over.then(|| build.passed_over(sdk).unwrap_or_default());
+        let others = parts.passed_over.then(|| build.sdks.passed_over(sdk).unwrap_or_default());
         let others = others.into_iter().flatten().map(|install| PassedOver {
             version: optional_text(install.versions.overall()),
             root: install.root.into(),

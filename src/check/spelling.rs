@@ -4,10 +4,8 @@ use itertools::Itertools;
 
 use super::command_line::CommandLine;
 use super::finding::OfferedFix;
-use crate::base::finding::{Change, Fix};
-use crate::base::shell::Shell;
-use crate::base::text::shell_word;
-use crate::model::resolve::Build;
+use crate::base::{Change, Fix, Shell, shell_word};
+use crate::model::Build;
 
 /// `applied` are the changes to `build` that `fix` comes on top of.
 pub fn spell(build: &Build, applied: &[Change], fix: Fix) -> OfferedFix {

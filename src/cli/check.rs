@@ -3,7 +3,7 @@ use clap::{Args, ValueEnum};
 
 use super::input::RequestArguments;
 use super::output;
-use crate::base::error::Result;
+use crate::base::Result;
 use crate::check::repair::Repairer;
 use crate::check::report::{Parts, Report};
 use crate::report::human::Detail;
@@ -48,8 +48,7 @@ pub fn run(arguments: &Arguments, detail: Detail) -> Result<bool> {
         Format::Markdown => Parts { selection: true, options: true, host: true, ..shown },
         _ => shown,
     };
-    let inputs = arguments.request.load()?;
-    let report = Report::new(&Repairer::new(inputs.build()?), parts, arguments.strict);
+    let report = Report::new(&Repairer::new(arguments.request.load()?), parts, arguments.strict);
     if file.is_some() {
         output::print(&human::check(&report, detail))?;
     }

@@ -4,7 +4,7 @@ use clap::Command;
 use clap_mangen::Man;
 
 use super::output;
-use crate::base::error::{Error, Result};
+use crate::base::{Error, Result};
 
 pub fn script(shell: clap_complete::Shell, mut command: Command) -> Result<()> {
     let mut text = Vec::new();

@@ -2,7 +2,7 @@ use camino::Utf8PathBuf;
 use clap::Args;
 
 use super::output;
-use crate::base::error::{Error, Result};
+use crate::base::{Error, Result};
 use crate::check::diagnosis::diagnose;
 use crate::check::inputs::{load_profile, read_layer};
 use crate::check::manual::describe_code;

@@ -1,24 +1,22 @@
 //! The arguments that describe a build, which `check`, `recommend` and `scan` share.
 
+use std::rc::Rc;
+
 use camino::Utf8PathBuf;
 use clap::Args;
 use serde::Deserialize;
 use serde::de::IntoDeserializer;
 
-use crate::base::error::{Error, Result};
-use crate::base::finding::Severity;
-use crate::base::paths::EntryKind;
-use crate::base::setting::{Define, Origin, parse_define};
-use crate::base::version::Version;
+use crate::base::{Define, EntryKind, Error, Origin, Result, Severity, Version, parse_define};
 use crate::check::build_command::BuildCommand;
 use crate::check::inputs::{
-    Inputs, choose_profile, find_checkout, find_release, read_snapshot, set_run_on, stored_request,
+    choose_profile, find_checkout, find_release, read_snapshot, set_run_on, stored_request,
 };
 use crate::host;
 use crate::knowledge::profile;
 use crate::live::ThisMachine;
 use crate::machine::Machine;
-use crate::model::request::Request;
+use crate::model::{Build, Folders, Inputs, Request, with_arguments};
 
 #[derive(Args)]
 #[command(next_help_heading = "The build")]
@@ -71,7 +69,7 @@ fn parse_severity(text: &str) -> Result<(String, Severity), String> {
 }
 
 impl RequestArguments {
-    pub fn load(&self) -> Result<Inputs> {
+    pub fn load(&self) -> Result<Rc<Build>> {
         profile::parse_shared_ahead();
         let folder = host::current_folder()
             .map_err(|error| Error::new(format!("cannot read the current folder: {error}")))?;
@@ -81,7 +79,7 @@ impl RequestArguments {
     }
 
     /// `machine` is the one that builds, and `files` the one that holds the checkout.
-    pub fn load_on(&self, machine: Machine, files: Machine, folder: Utf8PathBuf) -> Result<Inputs> {
+    pub fn load_on(&self, machine: Machine, files: Machine, folder: Utf8PathBuf) -> Result<Rc<Build>> {
         if files.entry(&self.source)?.is_none_or(|entry| entry.kind != EntryKind::Folder) {
             let advice = match profile::built_in(self.source.as_str()) {
                 Ok(layer) => format!("to check without a checkout, write --profile {}", layer.name),
@@ -97,27 +95,25 @@ impl RequestArguments {
         let profile = choose_profile(&checkout, self.profile.as_deref(), of_package)?;
         let release = find_release(self.project_version.clone().or(version), &profile, &checkout)?;
 
-        let mut request = Request {
-            started_in: folder.clone(),
-            folder,
-            ..stored_request(&profile, &machine, &checkout.files)?
-        };
-        request.build_folder = self.build_folder.clone();
-        request.driver =
-            self.driver.clone().or(self.preset.as_ref().map(|_| "cmake".into())).or(request.driver);
+        let mut request = stored_request(&profile, &machine, &checkout.files)?;
+        request.folders = Folders { started_in: folder.clone(), current: folder };
+        request.build_folder.path = self.build_folder.clone();
+        request.command.driver =
+            self.driver.clone().or(self.preset.as_ref().map(|_| "cmake".into())).or(request.command.driver);
         command.iter().try_for_each(|command| command.describe(&mut request, &profile))?;
         let later_preset = command.and_then(|command| command.invocation.later_preset);
-        let mut inputs = Inputs { profile, checkout, machine, release, request };
-        inputs.request = inputs.build()?.with_arguments(self.preset.as_deref(), later_preset.as_ref())?;
-        self.override_with_own(&mut inputs)?;
-        Ok(inputs)
+        let build = Build::new(Inputs { profile, checkout, machine }.into(), release, request)?;
+        let mut request = with_arguments(&build, self.preset.as_deref(), later_preset.as_ref())?;
+        self.override_with_own(&mut request, &build.inputs)?;
+        // The arguments may change which driver fits.
+        Build::new(build.inputs.clone(), build.release.clone(), request)
     }
 
     /// buildprobe's own arguments override the command's and the files'.
-    fn override_with_own(&self, inputs: &mut Inputs) -> Result<()> {
-        let Inputs { request, profile, machine, checkout, .. } = inputs;
+    fn override_with_own(&self, request: &mut Request, inputs: &Inputs) -> Result<()> {
+        let Inputs { profile, machine, checkout } = inputs;
         self.defines.iter().for_each(|define| request.define(define.clone(), Origin::CommandLine));
-        request.jobs = self.jobs.or(request.jobs);
+        request.command.jobs = self.jobs.or(request.command.jobs);
         if !self.run_on.is_empty() {
             set_run_on(request, &self.run_on, "".into(), machine, &checkout.files)?;
         }
@@ -126,8 +122,8 @@ impl RequestArguments {
                 .check_code(code)
                 .map_err(|advice| Error::new(format!("unknown finding code `{code}`")).help(advice))?;
         }
-        request.allow.extend_from_slice(&self.allow);
-        request.severities.extend(self.severity.clone());
+        request.policy.allow.extend_from_slice(&self.allow);
+        request.policy.severities.extend(self.severity.clone());
         Ok(())
     }
 }

@@ -11,8 +11,7 @@ mod scan;
 
 use clap::{Args, ColorChoice, CommandFactory, Parser, Subcommand};
 
-use crate::base::error::{Error, Result};
-use crate::base::text::printable;
+use crate::base::{Error, Result, printable};
 use crate::host;
 use crate::report::human::Detail;
 use crate::syntax::command::shell::refuse_typography;

@@ -5,8 +5,7 @@ use std::io::{ErrorKind, IsTerminal, Write};
 use camino::Utf8Path;
 use terminal_size::{Height, Width, terminal_size_of};
 
-use crate::base::error::{Error, Result};
-use crate::base::text::is_control;
+use crate::base::{Error, Result, is_control};
 use crate::host::{files, interrupt, progress};
 use crate::report::wrap::wrapped;
 

@@ -2,14 +2,13 @@ use camino::Utf8PathBuf;
 use clap::Subcommand;
 
 use super::output;
-use crate::base::error::Result;
-use crate::base::text::{counted, printable};
+use crate::base::{Result, counted, printable};
 use crate::check::inputs::{load_profile, read_layer, stored_request};
 use crate::check::manual::describe_profile;
 use crate::knowledge::profile::{built_in_layers, parse_file};
 use crate::live::ThisMachine;
 use crate::machine::Machine;
-use crate::model::checkout::Checkout;
+use crate::model::Checkout;
 use crate::report::manual;
 
 #[derive(Subcommand)]
@@ -34,7 +33,7 @@ pub fn run(command: &Command) -> Result<()> {
             let profile = load_profile(vec![layer], Some(&beside), &beside.files)?;
             let request = stored_request(&profile, &beside.files, &beside.files)?;
             let (settings, rules) =
-                (counted(request.stored.len(), "setting"), counted(profile.rules.len(), "rule"));
+                (counted(request.variables.stored.len(), "setting"), counted(profile.rules.len(), "rule"));
             let text = format!("{file} is valid: {settings}, and {rules} of the profile {}", profile.name);
             output::print(&(printable(&text) + "\n"))
         }

@@ -3,16 +3,13 @@ use clap::{Args, ValueEnum};
 
 use super::input::RequestArguments;
 use super::output;
-use crate::base::error::{Error, Result};
-use crate::base::platform::Os;
-use crate::base::shell::Shell;
-use crate::base::text::stray_byte;
+use crate::base::{Error, Os, Result, Shell, stray_byte};
 use crate::check::command_line::with_options_exported;
 use crate::check::recommend::Recommendation;
 use crate::check::repair::Repairer;
 use crate::check::report::{Parts, Report};
 use crate::host::files;
-use crate::model::resolve::Build;
+use crate::model::{Build, DriverKind};
 use crate::report::flags::FlagsFile;
 use crate::report::human::Detail;
 use crate::report::{flags, human, json};
@@ -61,13 +58,13 @@ impl Arguments {
         self.format.or(self.output.as_deref().and_then(by_name)).unwrap_or(match &build.driver {
             driver
                 if !driver.scripts.is_empty()
-                    || build.driver_name == "pip" && build.request.tool.is_some() =>
+                    || driver.kind == DriverKind::Pip && build.request.command.tool.is_some() =>
             {
                 Format::Args
             }
             driver if driver.python && build.machine.os() == Ok(Os::Windows) => Format::Powershell,
             driver if driver.python || driver.environment_only => Format::Sh,
-            _ if build.request.preset.is_some() => Format::Presets,
+            _ if build.request.command.preset.is_some() => Format::Presets,
             _ => Format::Cmake,
         })
     }
@@ -99,8 +96,7 @@ pub fn run(arguments: &Arguments, detail: Detail) -> Result<bool> {
             Error::new("there is no format for cmd").help("write a .ps1 or a .cmake file, or give --format")
         );
     }
-    let inputs = arguments.request.load()?;
-    let mut build = inputs.build()?;
+    let mut build = arguments.request.load()?;
     let format = arguments.format(&build);
     if matches!(format, Format::Sh | Format::Powershell | Format::Args) && build.driver.environment_only {
         build = with_options_exported(&build);

@@ -3,7 +3,7 @@ use clap::{Args, ValueEnum};
 
 use super::input::RequestArguments;
 use super::output;
-use crate::base::error::Result;
+use crate::base::Result;
 use crate::check::inventory::Inventory;
 use crate::check::recommend::find_repairs;
 use crate::check::repair::Repairer;
@@ -30,18 +30,17 @@ enum Format {
 }
 
 pub fn run(arguments: &Arguments, detail: Detail) -> Result<()> {
-    let inputs = arguments.request.load()?;
-    let build = inputs.build()?;
+    let build = arguments.request.load()?;
     let inventory = Inventory::take(&build, detail == Detail::Verbose)?;
     let file = arguments.output.as_deref();
     match arguments.format {
         Format::Human => output::deliver_styled(&scan::scan(&inventory), file),
         Format::Json => {
             // Running `check` and `recommend` puts all the answers that they need into the snapshot.
-            let repairer = Repairer::new(build);
+            let repairer = Repairer::new(build.clone());
             Report::new(&repairer, Parts::VERBOSE, false);
             find_repairs(&repairer);
-            output::deliver(json::scan(&inventory, &inputs.machine.record()), file)
+            output::deliver(json::scan(&inventory, &build.machine.record()), file)
         }
     }
 }

@@ -1,4 +1,4 @@
-//! Reading and writing files. Every path is first reached under the watchdog.
+//! Reading and writing files. The first access to every path runs under the watchdog.
 
 use std::fs::File;
 use std::io::{ErrorKind, Read, Write};
@@ -7,16 +7,16 @@ use std::{fs, io};
 
 use camino::{Utf8Path, Utf8PathBuf};
 
-use super::interrupt::Chore;
+use super::interrupt::CleanupGuard;
 use super::names;
 use super::names::native_path;
 use super::watchdog::watched;
-use crate::base::paths::{Entry, EntryKind};
+use crate::base::{Entry, EntryKind};
 
-/// Far above any header, preset or snapshot.
+/// Far larger than any header, preset file or snapshot.
 const MAX_BYTES: u64 = 16 << 20;
 
-/// What is at `path`. What we may not or cannot reach is absent for the build too.
+/// `None` also for a path that cannot be accessed, since the build could not access it either.
 pub fn entry(path: &Utf8Path) -> io::Result<Option<Entry>> {
     watched(path, || {
         let native = native_path(path);
@@ -24,7 +24,7 @@ pub fn entry(path: &Utf8Path) -> io::Result<Option<Entry>> {
         #[cfg(unix)]
         let executable = std::os::unix::fs::PermissionsExt::mode(&metadata.permissions()) & 0o111 != 0;
         #[cfg(not(unix))]
-        let executable = crate::base::paths::has_program_ending(path.as_str());
+        let executable = crate::base::has_program_ending(path.as_str());
         let kind = match (metadata.is_dir(), metadata.is_file(), executable) {
             (true, ..) => EntryKind::Folder,
             (_, true, true) => EntryKind::Program,
@@ -40,12 +40,12 @@ pub fn exists(path: &Utf8Path) -> bool {
     matches!(entry(path), Ok(Some(_)))
 }
 
-/// Differs whenever the file, or the list of a folder's names, has changed.
+/// Metadata that differs whenever a file, or the list of names in a folder, has changed.
 #[derive(Clone, Copy, Debug, Hash)]
 pub struct Stamp {
     pub bytes: u64,
     pub is_folder: bool,
-    /// Since 1970. Where the OS has a time that no program can set back, it is that one.
+    /// Since 1970. On Unix this is the ctime, which no program can set back.
     pub changed: Duration,
     modified: Duration,
     inode: u64,
@@ -77,12 +77,12 @@ pub fn names(folder: &Utf8Path) -> io::Result<Vec<String>> {
     listing(folder, |_| true)
 }
 
-/// Links are left out, since they may lead in a circle.
+/// Links are left out, since they may form a cycle.
 pub fn folders(folder: &Utf8Path) -> io::Result<Vec<String>> {
     listing(folder, |entry| entry.file_type().is_ok_and(|kind| kind.is_dir()))
 }
 
-/// Opens only regular files: a FIFO would wait for ever.
+/// Opens only regular files: opening a FIFO would block.
 pub fn with_file<T>(path: &Utf8Path, work: impl FnOnce(File) -> io::Result<T>) -> io::Result<T> {
     let native = native_path(path);
     watched(path, || match fs::metadata(&native)?.is_file() {
@@ -111,7 +111,7 @@ pub fn read(path: &Utf8Path) -> io::Result<Vec<u8>> {
     })
 }
 
-/// The bytes that an ordinary user may still write where `path` is, or would be made.
+/// The bytes that an ordinary user may still write on the file system that holds, or would hold, `path`.
 pub fn free_space(path: &Utf8Path) -> io::Result<u64> {
     let native = native_path(path);
     watched(path, || {
@@ -119,17 +119,17 @@ pub fn free_space(path: &Utf8Path) -> io::Result<u64> {
     })?
 }
 
-/// Replaces the file whole or not at all, and keeps its permissions and any link to it.
+/// Replaces the file atomically, and keeps its permissions and any link to it.
 pub fn write(path: &Utf8Path, bytes: &[u8]) -> io::Result<()> {
     let target = match entry(path)? {
         Some(Entry { kind: EntryKind::Special, .. }) => return fs::write(native_path(path), bytes),
         Some(entry) => native_path(&entry.real),
         None => native_path(path),
     };
-    let _chore = Chore::begin()?;
+    let _guard = CleanupGuard::new()?;
     watched(path, || {
         let old = fs::metadata(&target).ok().map(|old| old.permissions());
-        // A rename would get round it.
+        // The rename below would bypass the read-only flag.
         if old.as_ref().is_some_and(|old| old.readonly()) {
             return Err(io::Error::new(ErrorKind::PermissionDenied, "it is read-only"));
         }
@@ -156,14 +156,14 @@ pub fn remove(path: &Utf8Path) -> io::Result<()> {
 /// A temporary folder, removed when dropped.
 pub struct Scratch {
     folder: tempfile::TempDir,
-    _chore: Chore,
+    _guard: CleanupGuard,
 }
 
 impl Scratch {
     pub fn new() -> io::Result<Self> {
-        let chore = Chore::begin()?;
+        let guard = CleanupGuard::new()?;
         let make = || tempfile::Builder::new().prefix("buildprobe-").tempdir();
-        Ok(Self { folder: watched(&names::path(&std::env::temp_dir()), make)??, _chore: chore })
+        Ok(Self { folder: watched(&names::path(&std::env::temp_dir()), make)??, _guard: guard })
     }
 
     pub fn path(&self) -> Utf8PathBuf {

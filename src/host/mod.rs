@@ -1,5 +1,5 @@
 //! The only code that touches the outside world.
-#![allow(clippy::disallowed_methods)]
+#![allow(clippy::disallowed_methods, clippy::disallowed_types)]
 
 pub mod cpu;
 pub mod files;
@@ -16,13 +16,13 @@ use std::time::Duration;
 
 use camino::Utf8PathBuf;
 
-/// For each run of a tool.
+/// The time limit for each run of a tool.
 static TIME_LIMIT: LazyLock<Duration> = LazyLock::new(|| {
     let seconds = variable("BUILDPROBE_TIMEOUT").and_then(|seconds| seconds.parse::<u32>().ok());
     Duration::from_secs(seconds.filter(|seconds| *seconds > 0).unwrap_or(30).into())
 });
 
-/// Before the work, which must end in `exit`.
+/// Starts the worker process and handles Ctrl-C. After this the program must end through `exit`.
 pub fn enter() {
     #[cfg(target_os = "linux")]
     worker::start();
@@ -31,7 +31,7 @@ pub fn enter() {
 
 pub fn exit(code: u8) -> ! {
     #[cfg(target_os = "linux")]
-    worker::tell(code);
+    worker::report(code);
     std::process::exit(code.into())
 }
 

@@ -1,8 +1,9 @@
 //! Running a tool under limits of time and output.
 
 use std::collections::BTreeSet;
-use std::io;
-use std::io::{ErrorKind, Read};
+use std::io::{
+    ErrorKind, Read, {self},
+};
 use std::process::{Command, ExitStatus, Stdio};
 use std::sync::mpsc::{Receiver, RecvTimeoutError};
 use std::sync::{Mutex, mpsc};
@@ -12,21 +13,16 @@ use camino::Utf8Path;
 use itertools::Itertools;
 use process_wrap::std::{ChildWrapper, CommandWrap};
 
-use super::interrupt::Chore;
+use super::interrupt::CleanupGuard;
 use super::names::{native, native_path};
 use super::watchdog::{Stopwatch, watched};
 use super::{TIME_LIMIT, files, interrupt, progress};
-use crate::base::locked;
-use crate::base::paths::EntryKind;
-use crate::base::platform::Os;
-use crate::base::setting::Overlay;
-use crate::base::text::{printable, shell_word};
-use crate::base::which::which;
+use crate::base::{EntryKind, Os, Overlay, locked, printable, shell_word, which};
 
 const MAX_OUTPUT_BYTES: usize = 4 << 20;
 const TICK: Duration = Duration::from_millis(20);
 
-/// Programs that have hung once, and are not waited for again.
+/// Programs that have timed out once. They are not run again.
 static HUNG: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
 
 pub struct Finished {
@@ -39,18 +35,18 @@ fn timed_out() -> io::Error {
     io::Error::new(ErrorKind::TimedOut, format!("it did not finish in {} s", TIME_LIMIT.as_secs()))
 }
 
-/// Runs `words` in `folder`. Past a limit, it and all that it started are killed.
+/// Runs `words` in `folder`. If it exceeds a limit, it is killed with all its descendants.
 pub fn run(words: &[impl AsRef<str>], folder: &Utf8Path, environment: &Overlay) -> io::Result<Finished> {
     let words = words.iter().map(AsRef::as_ref).collect_vec();
     let (&program, arguments) = words.split_first().ok_or(ErrorKind::InvalidInput)?;
     if locked(&HUNG).contains(program) {
         return Err(timed_out());
     }
-    if super::variable("BUILDPROBE_TRACE").is_some_and(|value| crate::base::setting::is_true(&value)) {
+    if super::variable("BUILDPROBE_TRACE").is_some_and(|value| crate::base::is_true(&value)) {
         progress::end();
         anstream::eprintln!("+ {}", printable(&words.iter().map(|word| shell_word(word)).join(" ")));
     }
-    let (_chore, _running) = (Chore::begin()?, progress::Running::new(program));
+    let (_guard, _running) = (CleanupGuard::new()?, progress::Running::new(program));
     let (mut reader, writer) = io::pipe()?;
     let mut command = Command::new(native(&locate(program)?));
     for (name, value) in environment {
@@ -60,7 +56,7 @@ pub fn run(words: &[impl AsRef<str>], folder: &Utf8Path, environment: &Overlay) 
         };
     }
     command.args(arguments.iter().map(|word| native(word))).current_dir(native_path(folder));
-    // Diagnostics are matched in English, and a compiler cache is not ours to fill.
+    // Diagnostics are matched in English, and probes must not fill the user's compiler cache.
     command.envs([("LC_ALL", "C"), ("VSLANG", "1033"), ("CCACHE_DISABLE", "1")]);
     command.stdin(Stdio::null()).stdout(writer.try_clone()?).stderr(writer);
     let mut command = CommandWrap::from(command);
@@ -69,7 +65,7 @@ pub fn run(words: &[impl AsRef<str>], folder: &Utf8Path, environment: &Overlay) 
     #[cfg(windows)]
     command.wrap(process_wrap::std::JobObject);
     let mut child = watched(program.into(), || command.spawn())??;
-    // It holds the pipe's writing end.
+    // The command holds the pipe's writing end, which must close for the reader to finish.
     drop(command);
 
     let (sender, receiver) = mpsc::sync_channel(16);
@@ -99,11 +95,9 @@ fn locate(program: &str) -> io::Result<String> {
     let path = super::variable("PATH").unwrap_or_default();
     let folders = path.split(':').filter(|folder| folder.starts_with('/')).collect_vec();
     // Looking at the folder first lets the watchdog give up on all of it at once.
-    let is_program = |path: &Utf8Path| {
-        io::Result::Ok(
-            files::entry(path.parent().unwrap_or(path))?.is_some()
-                && files::entry(path)?.is_some_and(|entry| entry.kind == EntryKind::Program),
-        )
+    let is_program = |path: &Utf8Path| -> io::Result<bool> {
+        let has_folder = files::entry(path.parent().unwrap_or(path))?.is_some();
+        Ok(has_folder && files::entry(path)?.is_some_and(|entry| entry.kind == EntryKind::Program))
     };
     Ok(which(program, &folders, Os::Linux, is_program)?.ok_or(ErrorKind::NotFound)?.into())
 }
@@ -125,13 +119,13 @@ fn collect(child: &mut dyn ChildWrapper, output: &Receiver<Vec<u8>>) -> io::Resu
             }
             Err(cause) => cause == RecvTimeoutError::Disconnected,
         };
-        // A job object would wait for all in it, such as the servers that MSVC starts.
+        // Waiting on the job object would also wait for descendants, such as the servers that MSVC starts.
         let Some(status) = (if cfg!(windows) { child.inner_mut().try_wait() } else { child.try_wait() })?
         else {
             std::thread::sleep(Duration::from_micros(100));
             continue;
         };
-        // What it left running, such as a launcher's server, may keep the pipe open for ever.
+        // A descendant, such as a launcher's server, may keep the pipe open after the tool has exited.
         quiet_since_exit += 1;
         if is_closed || quiet_since_exit > 25 {
             let _ = child.start_kill();
@@ -140,7 +134,7 @@ fn collect(child: &mut dyn ChildWrapper, output: &Receiver<Vec<u8>>) -> io::Resu
     }
 }
 
-/// One that is stuck in a stalled mount may not die at once, and is not waited for.
+/// Waits only briefly, because a process that is stuck on a stalled mount may not die.
 fn kill(child: &mut dyn ChildWrapper) {
     let _ = child.start_kill();
     for _ in 0..25 {

@@ -1,4 +1,4 @@
-//! One line on a terminal, while the work takes long enough to be noticed.
+//! A progress line on the terminal, shown once the work takes long enough to notice.
 
 use std::io::{IsTerminal, Write};
 use std::sync::Mutex;
@@ -6,11 +6,10 @@ use std::time::Duration;
 
 use itertools::Itertools;
 
-use crate::base::locked;
-use crate::base::text::printable;
+use crate::base::{locked, printable};
 
 const DELAY: Duration = Duration::from_millis(500);
-/// Narrow enough never to wrap. Spaces wipe it, since not every terminal takes escape codes.
+/// Narrow enough never to wrap. It is erased with spaces, since not every terminal takes escape codes.
 const WIDTH: usize = 60;
 
 struct Line {
@@ -21,12 +20,12 @@ struct Line {
 
 static LINE: Mutex<Line> = Mutex::new(Line { programs: Vec::new(), is_shown: false, has_ended: false });
 
-/// Named in the line until it is dropped.
+/// Lists a program in the progress line until this is dropped.
 pub struct Running(String);
 
 impl Running {
     pub fn new(program: &str) -> Self {
-        let name = crate::base::paths::program_name(program);
+        let name = crate::base::program_name(program);
         locked(&LINE).programs.push(name.clone());
         Self(name)
     }
@@ -53,7 +52,7 @@ pub fn show(elapsed: Duration) {
     let _ = write!(std::io::stderr(), "\r{text:WIDTH$.WIDTH$}");
 }
 
-/// Before anything else is printed.
+/// Erases the line for good. Call it before printing anything else.
 pub fn end() {
     let mut line = locked(&LINE);
     line.has_ended = true;

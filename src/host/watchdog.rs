@@ -1,5 +1,5 @@
-//! A call into a stalled mount never returns and cannot be cancelled. Its thread is given up, and the
-//! work starts again with that path out of bounds. Healthy calls pay only for a lock.
+//! A call into a stalled mount never returns and cannot be cancelled. The watchdog abandons its thread
+//! and restarts the work, with every call on that path failing at once. Other calls cost only a lock.
 
 use std::collections::BTreeMap;
 use std::io;
@@ -16,7 +16,8 @@ const TICK: Duration = Duration::from_millis(100);
 /// Windows gives a main thread only 1 MB.
 const STACK_BYTES: usize = 64 << 20;
 
-/// Must be read often. A long gap is taken for Ctrl-Z or a sleeping laptop, and does not count.
+/// Leaves out time spent suspended, by Ctrl-Z or sleep. A long gap between reads counts as that, so it
+/// must be read often.
 pub struct Stopwatch {
     last: Instant,
     total: Duration,
@@ -45,7 +46,7 @@ fn deadline() -> Duration {
     TIME_LIMIT.min(Duration::from_secs(10))
 }
 
-/// The error is always that `path` does not answer.
+/// Runs `call`, which accesses `path`. It fails only if that path has stalled before.
 pub fn watched<T>(path: &Utf8Path, call: impl FnOnce() -> T) -> io::Result<T> {
     let mut calls = locked(&CALLS);
     if let Some(stalled) = calls.stalled.iter().find(|stalled| path.starts_with(stalled)) {
@@ -57,8 +58,8 @@ pub fn watched<T>(path: &Utf8Path, call: impl FnOnce() -> T) -> io::Result<T> {
     calls.open.insert(number, (path.into(), Stopwatch::start()));
     drop(calls);
     let result = call();
-    let was_given_up = locked(&CALLS).open.remove(&number).is_none();
-    if was_given_up {
+    let was_abandoned = locked(&CALLS).open.remove(&number).is_none();
+    if was_abandoned {
         loop {
             std::thread::park();
         }
@@ -72,11 +73,11 @@ pub(super) fn may_be_stuck() -> bool {
     !calls.open.is_empty() || !calls.stalled.is_empty()
 }
 
-fn give_up_overdue() -> bool {
+fn abandon_overdue() -> bool {
     let Calls { open, stalled, .. } = &mut *locked(&CALLS);
     let overdue = Vec::from_iter(open.extract_if(.., |_, (_, clock)| clock.read() > deadline()));
     for (_, (path, _)) in &overdue {
-        // After two of a folder's entries, the rest are not worth waiting for.
+        // If two entries of one folder stall, the whole folder is taken to be stalled.
         let has_another = |folder: &&Utf8Path| {
             folder.file_name().is_some()
                 && stalled.iter().any(|other| other != path && other.parent() == Some(folder))
@@ -86,18 +87,18 @@ fn give_up_overdue() -> bool {
     !overdue.is_empty()
 }
 
-/// Does `work`, again after each stall, and shows progress meanwhile. `None` if it panics.
+/// Runs `work`, restarts it after each stall, and shows progress meanwhile. `None` if it panics.
 pub fn supervise<T: Send + 'static>(work: impl Fn() -> T + Send + Sync + 'static) -> Option<T> {
     let (work, start, mut is_first) = (Arc::new(work), Instant::now(), true);
     loop {
         let (work, (sender, receiver)) = (work.clone(), mpsc::channel());
-        // The threads of the last pool may be among those given up.
+        // A restart needs a new pool, because threads of the old one may have been abandoned.
         let pool = (!is_first)
             .then(|| rayon::ThreadPoolBuilder::new().stack_size(STACK_BYTES).build().ok())
             .flatten();
         let attempt = move || drop(sender.send(pool.map_or_else(|| work(), |pool| pool.install(|| work()))));
         std::thread::Builder::new().stack_size(STACK_BYTES).spawn(attempt).ok()?;
-        while !give_up_overdue() {
+        while !abandon_overdue() {
             match receiver.recv_timeout(TICK) {
                 Err(RecvTimeoutError::Timeout) => progress::show(start.elapsed()),
                 result => return result.ok(),

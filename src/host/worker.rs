@@ -1,12 +1,13 @@
-//! Linux does not end a process while a FUSE server holds a request of one of its threads. So a child
-//! does the work, and the process that the user waits for can end without it.
+//! On Linux a process cannot exit while one of its threads waits on a FUSE server. So a child does the
+//! work, and the process that the user waits for can exit without it.
 #![allow(unsafe_code)]
 
 use std::io::{PipeReader, PipeWriter, Read, Write};
 use std::sync::OnceLock;
 
-use rustix::process;
-use rustix::process::{Pid, Signal, WaitOptions};
+use rustix::process::{
+    Pid, Signal, WaitOptions, {self},
+};
 
 static TO_PARENT: OnceLock<PipeWriter> = OnceLock::new();
 
@@ -16,7 +17,7 @@ pub fn start() {
     // SAFETY: there is one thread, so no lock is held.
     match unsafe { libc::fork() } {
         0 => {
-            // Even a parent that is killed outright leaves no tools running.
+            // This way the tools are stopped even if the parent gets SIGKILL.
             let _ = process::set_parent_process_death_signal(Some(Signal::TERM));
             if process::getppid() != Some(parent) {
                 std::process::exit(2);
@@ -24,7 +25,7 @@ pub fn start() {
             TO_PARENT.get_or_init(|| writer);
         }
         child => {
-            // With no child, this process does the work.
+            // If the fork failed, this process does the work itself.
             let Some(child) = Pid::from_raw(child.max(0)) else { return };
             drop(writer);
             std::process::exit(outcome(child, reader).into());
@@ -35,26 +36,26 @@ pub fn start() {
 fn outcome(child: Pid, mut from_child: PipeReader) -> u8 {
     let _ = ctrlc::set_handler(move || _ = process::kill_process(child, Signal::TERM));
     let mut message = [0; 2];
-    let (is_told, [code, is_stuck]) = (from_child.read_exact(&mut message).is_ok(), message);
+    let (has_reported, [code, is_stuck]) = (from_child.read_exact(&mut message).is_ok(), message);
     if is_stuck == 0 {
         while process::waitpid(Some(child), WaitOptions::empty()).err() == Some(rustix::io::Errno::INTR) {}
     }
-    if !is_told {
+    if !has_reported {
         let _ = writeln!(std::io::stderr(), "error: buildprobe crashed or was killed before it had a result");
         return 2;
     }
     code
 }
 
-/// Just before the exit.
-pub fn tell(code: u8) {
+/// Sends the exit code to the parent. Call it just before exiting.
+pub fn report(code: u8) {
     let Some(mut parent) = TO_PARENT.get() else { return };
     let is_stuck = super::watchdog::may_be_stuck();
     let _ = parent.write_all(&[code, is_stuck.into()]);
     if is_stuck {
-        // Whoever reads an inherited pipe would wait for its end.
+        // Otherwise a reader of an inherited pipe, such as stdout, would wait for this process.
         for descriptor in 0..256 {
-            // SAFETY: the process ends next, and nothing that another thread still does is a result.
+            // SAFETY: the process exits next, and no result depends on what other threads still do.
             unsafe { libc::close(descriptor) };
         }
     }

@@ -3,15 +3,18 @@
 use camino::Utf8PathBuf;
 
 use super::cache::compile_log::CompileLog;
-use super::cache::{self, Dependencies, programs};
+use super::cache::{
+    Dependencies, programs, {self},
+};
 use super::identity;
 use super::workspace::Workspace;
-use crate::base::error::{Known, Unknown};
-use crate::base::language::Language;
-use crate::knowledge::catalog::{self, isa};
-use crate::machine::dialect::{Dialect, is_library_file};
-use crate::machine::trial::{Goal, Outcome, Program, SOURCES, Trial, complaint};
-use crate::machine::{Identity, question};
+use crate::base::{Known, Language, Unknown};
+use crate::knowledge::catalog::{
+    isa, {self},
+};
+use crate::machine::{
+    Dialect, Goal, Identity, Outcome, Program, SOURCES, Trial, complaint, is_library_file, question,
+};
 
 /// The first error may follow many lines of "included from".
 const MAX_OUTPUT: usize = 8000;

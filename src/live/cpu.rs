@@ -2,32 +2,30 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use crate::base::error::{Known, Unknown};
-use crate::base::platform::{Arch, Cpu};
-use crate::base::setting::Overlay;
+use crate::base::{Arch, Cpu, Known, Overlay, Unknown};
 use crate::host::{cpu, files, process};
-use crate::knowledge::catalog::isa::{CpuidTest, RegisterState, Set};
+use crate::knowledge::catalog::isa::{CpuidTest, Extension, RegisterState};
 use crate::knowledge::catalog::{cpus, isa};
 
 pub fn this_cpu() -> Known<Cpu> {
     let arch = Arch::named(std::env::consts::ARCH);
     let own = match arch {
-        Arch::Aarch64 => arm(|set| {
-            has_capability(set, cpu::capabilities())
-                || set.windows_feature.is_some_and(cpu::has_windows_feature)
+        Arch::Aarch64 => arm(|extension| {
+            has_capability(extension, cpu::capabilities())
+                || extension.windows_feature.is_some_and(cpu::has_windows_feature)
         }),
         _ => x86(arch, cpu::leaf, cpu::enabled_state()),
     };
     if !cfg!(target_os = "macos") {
         return Ok(own);
     }
-    // It fails for a name that this Mac lacks, and still prints the rest.
+    // sysctl fails if this Mac lacks one of the names, but still prints the others.
     let words = ["/usr/sbin/sysctl", "hw.optional", "machdep.cpu.brand_string", "sysctl.proc_translated"];
     let finished = process::run(&words, "/".into(), &Overlay::new());
     Ok(by_sysctl(own, &finished.map_err(|error| Unknown(format!("sysctl failed: {error}")))?.output))
 }
 
-/// All that a compiler's `native` may go by, but for which core it happens to run on.
+/// Everything that `-march=native` may depend on, except the ID of the current core.
 pub fn fingerprint() -> impl std::hash::Hash {
     let leaves =
         [(0, 0), (7, 0), (7, 1), (0x8000_0001, 0), (0x8000_0002, 0), (0x8000_0003, 0), (0x8000_0004, 0)];
@@ -37,12 +35,15 @@ pub fn fingerprint() -> impl std::hash::Hash {
     (std::env::consts::ARCH, leaves, [model, features, more], cpu::enabled_state(), cpu::capabilities(), core)
 }
 
-fn has_capability(set: &Set, capabilities: [u64; 2]) -> bool {
-    set.hwcap.is_some_and(|bit| capabilities[bit / 64] >> (bit % 64) & 1 == 1)
+fn has_capability(extension: &Extension, capabilities: [u64; 2]) -> bool {
+    extension.hwcap.is_some_and(|bit| capabilities[bit / 64] >> (bit % 64) & 1 == 1)
 }
 
-fn arm(has: impl Fn(&Set) -> bool) -> Cpu {
-    let features = isa::of(Arch::Aarch64).filter(|set| has(set)).map(|set| set.name.clone()).collect();
+fn arm(has: impl Fn(&Extension) -> bool) -> Cpu {
+    let features = isa::of(Arch::Aarch64)
+        .filter(|extension| has(extension))
+        .map(|extension| extension.name.clone())
+        .collect();
     Cpu { name: "Arm".into(), arch: Arch::Aarch64, features, disabled: BTreeSet::new(), translates: false }
 }
 
@@ -53,22 +54,17 @@ fn x86(arch: Arch, leaf: impl Fn(u32, u32) -> [u32; 4], enabled_state: u64) -> C
             && test.version.is_none_or(|least| register & 0xFF >= least)
     };
     let (mut features, mut disabled) = (BTreeSet::new(), BTreeSet::new());
-    for set in isa::all().iter().filter(|set| set.cpuid.as_ref().is_some_and(passes)) {
-        let needed = set.state.map_or(0, xcr0_bits);
+    for extension in isa::all().iter().filter(|extension| extension.cpuid.as_ref().is_some_and(passes)) {
+        let needed = extension.state.map_or(0, xcr0_bits);
         let group = if enabled_state & needed == needed { &mut features } else { &mut disabled };
-        group.insert(set.name.clone());
+        group.insert(extension.name.clone());
     }
     let brand: Vec<u8> =
         (0x8000_0002..=0x8000_0004).flat_map(|part| leaf(part, 0)).flat_map(u32::to_le_bytes).collect();
     let brand = String::from_utf8_lossy(&brand);
     let brand = brand.trim_matches(['\0', ' ']);
-    Cpu {
-        name: if brand.is_empty() { arch.name() } else { brand }.into(),
-        arch,
-        features,
-        disabled,
-        translates: false,
-    }
+    let name = if brand.is_empty() { arch.name() } else { brand }.into();
+    Cpu { name, arch, features, disabled, translates: false }
 }
 
 fn xcr0_bits(state: RegisterState) -> u64 {
@@ -79,17 +75,17 @@ fn xcr0_bits(state: RegisterState) -> u64 {
     }
 }
 
-/// The real CPU of a Mac, of which `own` may be only what Rosetta shows.
+/// The real CPU of a Mac. `own` may be the x86 CPU that Rosetta emulates.
 fn by_sysctl(mut own: Cpu, output: &str) -> Cpu {
     let values: HashMap<&str, &str> = output.lines().filter_map(|line| line.split_once(": ")).collect();
     let is_set = |name: &str| values.get(name).is_some_and(|value| value.trim() == "1");
     let translates = is_set("sysctl.proc_translated");
     if is_set("hw.optional.arm64") || translates {
-        own = arm(|set| set.sysctl.as_deref().is_some_and(is_set));
-        // Older systems, and Rosetta, do not list what every one of these CPUs has.
+        own = arm(|extension| extension.sysctl.as_deref().is_some_and(is_set));
+        // Older systems and Rosetta omit extensions that every Apple CPU has.
         own.features.extend(cpus::named("apple-m1").into_iter().flat_map(|oldest| oldest.features));
     } else if is_set("hw.optional.avx512f") {
-        // macOS enables those registers when a thread first uses them.
+        // macOS enables the AVX-512 registers only when a thread first uses them.
         own.features.append(&mut own.disabled);
     }
     let name = values.get("machdep.cpu.brand_string").map_or(own.name, |name| name.trim().into());

@@ -3,38 +3,37 @@
 use std::collections::HashSet;
 
 use camino::Utf8Path;
+use itertools::Itertools;
 use object::elf::{FileHeader32, FileHeader64};
-use object::read::elf::{FileHeader, Sym};
-use object::{Endianness, FileKind, ReadCache, ReadRef, StringTable, elf};
+use object::read::elf::{FileHeader, SectionHeader, Sym};
+use object::{Endianness, FileKind, ReadRef, StringTable, elf};
 
-use super::unreadable;
-use crate::base::error::Known;
-use crate::base::version::Version;
-use crate::host::files;
+use super::{read_binary, unreadable};
+use crate::base::{Known, Version};
 use crate::machine::Library;
 
 #[derive(Default)]
 struct Tables {
     library: Library,
-    /// Each under its name, and again with its version after an `@`.
+    /// Each defined symbol, both as `name` and as `name@version`.
     defined: HashSet<String>,
     undefined: Vec<Import>,
 }
 
 struct Import {
     name: String,
-    /// The symbol's version, and the soname that is to define it.
+    /// The symbol's version, and the soname that should define it.
     version: Option<(String, String)>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
 enum Depth {
-    Needs,
+    DynamicSection,
     Symbols,
 }
 
 pub fn library(path: &Utf8Path) -> Known<Option<Library>> {
-    Ok(read(path, Depth::Needs)?.map(|tables| tables.library))
+    Ok(read(path, Depth::DynamicSection)?.map(|tables| tables.library))
 }
 
 pub fn missing_symbols(consumer: &Utf8Path, soname: &str, provider: &Utf8Path) -> Known<Vec<String>> {
@@ -47,30 +46,23 @@ pub fn missing_symbols(consumer: &Utf8Path, soname: &str, provider: &Utf8Path) -
         Some((version, _)) if is_versioned => !defined.contains(&format!("{}@{version}", import.name)),
         _ => !defined.contains(&import.name),
     });
-    let mut missing: Vec<String> = missing
-        .filter_map(|Import { name, version }| match version {
-            Some((version, file)) => (file == soname).then(|| format!("{name}@{version}")),
-            // Without a version only its name says which library a symbol belongs to.
-            None => name.starts_with(stem).then_some(name),
-        })
-        .collect();
-    missing.sort();
-    Ok(missing)
+    let from_this_library = missing.filter_map(|Import { name, version }| match version {
+        Some((version, file)) => (file == soname).then(|| format!("{name}@{version}")),
+        // An unversioned symbol does not name its library, so go by its prefix: `cudnn` for libcudnn.
+        None => name.starts_with(stem).then_some(name),
+    });
+    Ok(from_this_library.sorted().collect())
 }
 
 fn read(path: &Utf8Path, depth: Depth) -> Known<Option<Tables>> {
-    let tables = files::with_file(path, |file| {
-        let data = &ReadCache::new(file);
+    read_binary(path, |data| {
         let tables = match FileKind::parse(data) {
             Ok(FileKind::Elf64) => parse::<FileHeader64<Endianness>>(data, depth),
             Ok(FileKind::Elf32) => parse::<FileHeader32<Endianness>>(data, depth),
             _ => return Ok(None),
         };
-        tables
-            .map(Some)
-            .map_err(|error| std::io::Error::other(format!("it is damaged or cut short ({error})")))
-    });
-    tables.map_err(|error| unreadable(path, error))
+        tables.map(Some).map_err(|error| format!("it is damaged or cut short ({error})"))
+    })
 }
 
 fn parse<'data, Elf: FileHeader<Endian = Endianness>>(
@@ -105,7 +97,7 @@ fn parse<'data, Elf: FileHeader<Endian = Endianness>>(
             tables.library.glibcxx = tables.library.glibcxx.take().max(level);
         }
     }
-    if depth == Depth::Needs {
+    if depth == Depth::DynamicSection {
         return Ok(tables);
     }
 
@@ -113,10 +105,9 @@ fn parse<'data, Elf: FileHeader<Endian = Endianness>>(
     if symbols.is_empty() {
         return Ok(tables);
     }
-    // One read for all the names: through the cache each would cost a read of its own.
-    let names =
-        object::read::elf::SectionHeader::data(sections.section(symbols.string_section())?, endian, data)?;
-    let names: StringTable = StringTable::new(names);
+    // Read all the names at once. Through `ReadCache`, each would cost a read of its own.
+    let names: StringTable =
+        StringTable::new(sections.section(symbols.string_section())?.data(endian, data)?);
     let versions = sections.versions(endian, data)?.unwrap_or_default();
     for (index, symbol) in symbols.enumerate().skip(1) {
         let name = text(symbol.name(endian, names)?);

@@ -5,14 +5,12 @@ use std::io::ErrorKind;
 use camino::Utf8Path;
 use itertools::Itertools;
 
-use crate::base::error::{Known, Unknown};
-use crate::base::platform::{Gpu, Gpus};
-use crate::base::setting::Overlay;
-use crate::base::version::Version;
+use crate::base::{Gpu, Gpus, Known, Overlay, Unknown, Version};
 use crate::host::{files, process};
+use crate::machine::complaint;
 
 const AMD_NODES: &str = "/sys/class/kfd/kfd/topology/nodes";
-/// Not always in `PATH`, and the only one that works there.
+/// Under WSL only this copy works, and it is not always in `PATH`.
 const WSL_PROGRAM: &str = "/usr/lib/wsl/lib/nvidia-smi";
 
 /// How nvidia-smi says that there is no device, or no driver.
@@ -32,44 +30,37 @@ pub fn these_gpus() -> Known<Gpus> {
 fn nvidia() -> Known<Gpus> {
     let program = if files::exists(WSL_PROGRAM.into()) { WSL_PROGRAM } else { "nvidia-smi" };
     let words = [program, "--query-gpu=compute_cap,driver_version,name", "--format=csv,noheader"];
-    let doubt = |cause: &dyn std::fmt::Display| Err(Unknown(format!("nvidia-smi gave no answer: {cause}")));
+    let unknown = |cause: &dyn std::fmt::Display| Err(Unknown(format!("nvidia-smi gave no answer: {cause}")));
     let failure = match process::run(&words, ".".into(), &Overlay::new()) {
         Ok(finished) if finished.status.success() => match listed_by_smi(&finished.output) {
-            gpus if gpus.devices.is_empty() => return doubt(&"it lists no GPU in a form that is known"),
+            gpus if gpus.devices.is_empty() => return unknown(&"it lists no GPU in a form that is known"),
             gpus => return Ok(gpus),
         },
         Ok(finished) if !ABSENT.iter().any(|text| finished.output.contains(text)) => {
-            return doubt(&format!(
-                "{}; {}",
-                finished.status,
-                crate::machine::trial::complaint(&finished.output)
-            ));
+            return unknown(&format!("{}; {}", finished.status, complaint(&finished.output)));
         }
-        Ok(finished) => crate::machine::trial::complaint(&finished.output),
+        Ok(finished) => complaint(&finished.output),
         Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::PermissionDenied) => {
             error.to_string()
         }
-        Err(error) => return doubt(&error),
+        Err(error) => return unknown(&error),
     };
     // A container sees its host's driver in /proc even when it was given no device.
     if files::exists("/dev/nvidiactl".into())
         && files::names("/proc/driver/nvidia/gpus".into()).is_ok_and(|names| !names.is_empty())
     {
-        return doubt(&failure);
+        return unknown(&failure);
     }
     Ok(Gpus::default())
 }
 
 fn listed_by_smi(output: &str) -> Gpus {
     let mut gpus = Gpus::default();
-    for (capability, driver, name) in
-        output.lines().filter_map(|line| line.splitn(3, ',').map(str::trim).collect_tuple())
-    {
+    let rows = output.lines().filter_map(|line| line.splitn(3, ',').map(str::trim).collect_tuple());
+    for (capability, driver, name) in rows {
         if let Some(capability) = Version::leading(capability) {
-            gpus.devices.push(Gpu {
-                name: name.into(),
-                target: format!("sm_{}", capability.to_string().replace('.', "")),
-            });
+            let target = format!("sm_{}", capability.to_string().replace('.', ""));
+            gpus.devices.push(Gpu { name: name.into(), target });
             gpus.nvidia_driver = Version::leading(driver);
         }
     }
@@ -78,14 +69,10 @@ fn listed_by_smi(output: &str) -> Gpus {
 
 /// The kernel writes gfx90a as 90010, and 0 for a CPU's node.
 fn amd_node(properties: &str) -> Option<Gpu> {
-    let number = properties
-        .lines()
-        .find_map(|line| line.strip_prefix("gfx_target_version ")?.trim().parse::<u32>().ok());
-    let number = number.filter(|number| *number != 0)?;
-    Some(Gpu {
-        name: "AMD GPU".into(),
-        target: format!("gfx{}{:x}{:x}", number / 10_000, number / 100 % 100, number % 100),
-    })
+    let value = properties.lines().find_map(|line| line.strip_prefix("gfx_target_version "))?;
+    let number = value.trim().parse::<u32>().ok().filter(|number| *number != 0)?;
+    let target = format!("gfx{}{:x}{:x}", number / 10_000, number / 100 % 100, number % 100);
+    Some(Gpu { name: "AMD GPU".into(), target })
 }
 
 #[cfg(test)]

@@ -4,11 +4,9 @@ use std::collections::HashMap;
 
 use itertools::Itertools;
 
-use crate::base::platform::{Arch, Os};
-use crate::base::version::Version;
+use crate::base::{Arch, Os, Version};
 use crate::knowledge::catalog::isa;
-use crate::machine::dialect::Dialect;
-use crate::machine::{Family, Identity};
+use crate::machine::{Dialect, Family, Identity};
 
 const CLANG: &[&str] = &["__clang_major__", "__clang_minor__", "__clang_patchlevel__"];
 /// Most compilers also define the macros of the one that they imitate, so the order matters.
@@ -37,14 +35,13 @@ pub fn macro_dump(dialect: Dialect) -> (String, [&'static str; 2]) {
     if dialect == Dialect::Gnu {
         return (String::new(), ["-dM", "-E"]);
     }
-    // MSVC cannot list them, so each is asked for by name.
+    // MSVC cannot list its macros, so each is asked for by name.
     let families = FAMILIES.iter().flat_map(|(marker, _, numbers)| numbers.iter().chain([marker]).copied());
     let targets = ARCHES.iter().map(|(marker, _)| *marker).chain(SYSTEMS.iter().map(|(marker, _)| *marker));
-    let names = families.chain(targets).chain(isa::all().iter().map(|set| set.predefined_macro.as_str()));
-    (
-        names.unique().map(|name| format!("#ifdef {name}\n\"{name}\" {name}\n#endif\n")).join(""),
-        ["-nologo", "-EP"],
-    )
+    let names =
+        families.chain(targets).chain(isa::all().iter().map(|extension| extension.predefined_macro.as_str()));
+    let source = names.unique().map(|name| format!("#ifdef {name}\n\"{name}\" {name}\n#endif\n")).join("");
+    (source, ["-nologo", "-EP"])
 }
 
 pub fn from_macros(output: &str, dialect: Dialect) -> Identity {
@@ -58,6 +55,7 @@ pub fn from_macros(output: &str, dialect: Dialect) -> Identity {
     let (_, family, names) =
         FAMILIES.into_iter().find(|(marker, ..)| defined(marker)).unwrap_or(("", Family::Other, &[]));
     let numbers = names.iter().map_while(|name| macros.get(name)?.parse::<u64>().ok());
+    let enabled = isa::all().iter().filter(|extension| defined(&extension.predefined_macro));
     Identity {
         family: if (family, dialect) == (Family::Clang, Dialect::Msvc) { Family::ClangCl } else { family },
         version: Version::new(match family {
@@ -66,11 +64,7 @@ pub fn from_macros(output: &str, dialect: Dialect) -> Identity {
         }),
         arch: ARCHES.into_iter().find(|(marker, _)| defined(marker)).map_or(Arch::Other, |(_, arch)| arch),
         os: SYSTEMS.into_iter().find(|(marker, _)| defined(marker)).map_or(Os::Other, |(_, os)| os),
-        baseline: isa::all()
-            .iter()
-            .filter(|set| defined(&set.predefined_macro))
-            .map(|set| set.name.clone())
-            .collect(),
+        baseline: enabled.map(|extension| extension.name.clone()).collect(),
     }
 }
 

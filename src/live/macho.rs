@@ -1,18 +1,15 @@
-//! The architectures in one of macOS's programs.
+//! The architectures in a Mach-O file.
 
 use camino::Utf8Path;
 use object::read::macho::{FatArch, MachHeader, MachOFatFile32};
 use object::{Endianness, FileKind, ReadCache, macho};
 
-use super::unreadable;
-use crate::base::error::Known;
-use crate::base::platform::Arch;
-use crate::host::files;
+use super::read_binary;
+use crate::base::{Arch, Known};
 
-/// None for a script.
+/// Empty for any other file, such as a script.
 pub fn architectures(program: &Utf8Path) -> Known<Vec<Arch>> {
-    let read = |file| {
-        let data = &ReadCache::new(file);
+    let read = |data: &ReadCache<std::fs::File>| {
         let kinds = match FileKind::parse(data).ok()? {
             FileKind::MachOFat32 => {
                 MachOFatFile32::parse(data).ok()?.arches().iter().map(FatArch::cputype).collect()
@@ -30,8 +27,7 @@ pub fn architectures(program: &Utf8Path) -> Known<Vec<Arch>> {
         };
         Some(kinds.into_iter().map(arch).collect())
     };
-    files::with_file(program, |file| Ok(read(file).unwrap_or_default()))
-        .map_err(|error| unreadable(program, error))
+    read_binary(program, |data| Ok(read(data).unwrap_or_default()))
 }
 
 #[cfg(test)]

@@ -14,18 +14,17 @@ mod tools;
 mod visual_studio;
 mod workspace;
 
+use std::fs::File;
+
 use camino::Utf8Path;
 use itertools::Itertools;
+use object::ReadCache;
 
-use crate::base::error::{Known, Unknown};
 use crate::base::pattern::{matches, matching};
-use crate::base::platform::Os;
-use crate::base::text::decode;
+use crate::base::{Known, Os, Unknown, decode};
 use crate::host;
 use crate::host::files;
-use crate::machine::snapshot::digest;
-use crate::machine::trial::Trial;
-use crate::machine::{Answer, Ask, Oracle, Question};
+use crate::machine::{Answer, Ask, Oracle, Question, Trial, digest};
 
 pub struct ThisMachine;
 
@@ -83,6 +82,12 @@ impl Oracle for ThisMachine {
     fn batch_passed(&self, trials: &[Trial]) -> Vec<Trial> {
         batch::passed(trials)
     }
+}
+
+/// Parses a binary, reading only the parts that `parse` asks for.
+fn read_binary<T>(path: &Utf8Path, parse: impl FnOnce(&ReadCache<File>) -> Result<T, String>) -> Known<T> {
+    let parsed = files::with_file(path, |file| parse(&ReadCache::new(file)).map_err(std::io::Error::other));
+    parsed.map_err(|error| unreadable(path, error))
 }
 
 fn unreadable(path: &Utf8Path, error: impl std::fmt::Display) -> Unknown {

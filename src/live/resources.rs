@@ -1,8 +1,8 @@
-//! What a build started from here may use.
+//! The cores, memory and file handles that a build started from this process may use.
 
 use camino::{Utf8Path, Utf8PathBuf};
 
-use crate::base::platform::Resources;
+use crate::base::Resources;
 use crate::host;
 use crate::host::files;
 
@@ -18,7 +18,8 @@ pub fn these_resources() -> Resources {
     }
 }
 
-/// Slurm and systemd limit a group above the process's own; a container sees its own as the root.
+/// The memory limit files of the process's cgroups and of their ancestors, where Slurm and systemd set
+/// their limits. A container sees its own cgroup as the root.
 fn limit_files(groups: &str) -> Vec<Utf8PathBuf> {
     let mut files = Vec::new();
     for line in groups.lines() {

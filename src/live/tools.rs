@@ -4,14 +4,14 @@ use std::io::ErrorKind;
 
 use camino::Utf8Path;
 
-use super::cache::{self, programs};
+use super::cache::{
+    programs, {self},
+};
 use super::workspace::Workspace;
-use crate::base::error::{Known, Unknown};
-use crate::base::setting::Overlay;
+use crate::base::{Known, Overlay, Unknown};
 use crate::host::process;
 use crate::knowledge::catalog;
-use crate::machine::trial::complaint;
-use crate::machine::{Interpreter, question};
+use crate::machine::{Interpreter, complaint, question};
 
 pub fn banner(ask: &question::Banner) -> Known<String> {
     let program = &ask.program;

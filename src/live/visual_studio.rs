@@ -2,9 +2,7 @@
 
 use camino::{Utf8Path, Utf8PathBuf};
 
-use crate::base::error::{Known, Unknown};
-use crate::base::setting::Overlay;
-use crate::base::version::Version;
+use crate::base::{Known, Overlay, Unknown, Version};
 use crate::host;
 use crate::host::{files, process};
 use crate::knowledge::catalog::compilers::studio_releases;

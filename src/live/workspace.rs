@@ -5,11 +5,12 @@ use std::io;
 use camino::Utf8PathBuf;
 use itertools::Itertools;
 
-use crate::base::error::{Known, Unknown};
-use crate::base::setting::Overlay;
+use crate::base::{Known, Overlay, Unknown};
 use crate::host::files::Scratch;
-use crate::host::{self, process};
-use crate::machine::trial::Outcome;
+use crate::host::{
+    process, {self},
+};
+use crate::machine::Outcome;
 
 pub struct Workspace {
     pub folder: Utf8PathBuf,

@@ -1,9 +1,9 @@
-//! The two command lines that compilers take.
+//! The two styles of compiler command line: GCC's and MSVC's.
 
-use super::trial::Goal;
-use crate::base::paths::program_name;
+use super::Goal;
+use crate::base::program_name;
 
-/// From here on, the words of an MSVC command are the linker's.
+/// In an MSVC command, everything after this goes to the linker.
 pub const LINK_MARK: &str = "-link";
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -13,7 +13,7 @@ pub enum Dialect {
 }
 
 impl Dialect {
-    /// By the name of the program, which may follow a launcher.
+    /// Decided by the name of the program, which may follow a launcher.
     pub fn of(command: &[String]) -> Self {
         let mut programs = command.iter().take(2).take_while(|word| !word.starts_with('-'));
         let is_msvc =
@@ -21,30 +21,30 @@ impl Dialect {
         if is_msvc { Self::Msvc } else { Self::Gnu }
     }
 
-    /// One of our own flags, which are written for GCC. `None` if it has no meaning here.
+    /// Translates one of buildprobe's own flags from GCC's spelling. `None` if there is no equivalent.
     pub fn spell(self, flag: &str) -> Option<String> {
         match flag {
             _ if self == Self::Gnu => Some(flag.into()),
             "-fopenmp" => Some("-openmp".into()),
             "-g" | "-shared" | "-fPIC" | "-lm" | "-ldl" | "-pthread" => None,
             _ if flag.starts_with("-Wl,") => None,
-            // Its oldest standard is C++14.
+            // MSVC's oldest standard is C++14.
             "-std=c++98" | "-std=c++11" => None,
             _ => Some(flag.replace("-std=", "-std:")),
         }
     }
 
-    /// The whole command that takes `sources` to `goal`.
+    /// The whole command that compiles `sources` as far as `goal`.
     pub fn command(self, command: &[String], sources: &[&str], goal: Goal) -> Vec<String> {
         let output: &[&str] = match (self, goal) {
             (Self::Gnu, Goal::Assembly) => &["-S", "-o", "probe.s"],
             (Self::Gnu, Goal::Object) => &["-c", "-o", "probe.o"],
             (Self::Gnu, Goal::Executable | Goal::Run) => &["-o", "probe.exe"],
-            // It has no assembler to blame.
+            // MSVC has no separate assembler, so there is no need to stop before it.
             (Self::Msvc, Goal::Assembly | Goal::Object) => &["-nologo", "-c", "-Foprobe.obj"],
             (Self::Msvc, Goal::Executable | Goal::Run) => &["-nologo", "-Feprobe.exe"],
         };
-        // A linker takes from a library only what the files before it need.
+        // Sources go before libraries, because a linker takes from a library only what earlier files need.
         let libraries = command.len() - command.iter().rev().take_while(|word| is_library(word)).count();
         let (before, after) =
             command.split_at(command.iter().position(|word| word == LINK_MARK).unwrap_or(libraries));

@@ -1,11 +1,13 @@
 //! The only way for the pure layers to learn about a machine. Each question is answered once.
 
 mod answers;
-pub mod dialect;
+mod dialect;
 pub mod question;
 mod secret;
-pub mod snapshot;
-pub mod trial;
+mod snapshot;
+mod trial;
+
+pub use self::{dialect::*, snapshot::*, trial::*};
 
 use std::collections::{BTreeMap, HashMap};
 use std::sync::{Arc, Mutex, OnceLock};
@@ -14,16 +16,10 @@ use camino::{Utf8Path, Utf8PathBuf};
 
 pub use self::answers::{Family, Identity, Interpreter, Library, StudioInstance};
 pub use self::question::{Answer, Ask, Question};
-use self::snapshot::Record;
-use self::trial::{Outcome, Trial};
-use crate::base::error::{Error, Known, Result};
-use crate::base::language::Language;
-use crate::base::locked;
-use crate::base::paths::{Entry, EntryKind};
 use crate::base::pattern::Match;
-use crate::base::platform::{Arch, Cpu, Gpus, Os, Resources};
-use crate::base::setting::Overlay;
-use crate::base::version::Version;
+use crate::base::{
+    Arch, Cpu, Entry, EntryKind, Error, Gpus, Known, Os, Overlay, Resources, Result, Version, locked,
+};
 
 /// Where answers come from: this machine, a snapshot or a test's made-up world.
 pub trait Oracle: Send + Sync {
@@ -63,7 +59,8 @@ impl Machine {
         if takes_both { path.as_str().replace('\\', "/").into() } else { path.into() }
     }
 
-    fn ask<Q: Ask>(&self, question: Q) -> Known<Q::Answer> {
+    /// Ask about a path through the methods below, which spell it the same way on every system.
+    pub fn ask<Q: Ask>(&self, question: Q) -> Known<Q::Answer> {
         let question = question.into();
         let slot = self.slot(question.clone());
         let answer = slot.get_or_init(|| self.oracle.answer(&question));
@@ -160,10 +157,8 @@ impl Machine {
 
     /// For a file that the user names, where any fault in reading it is an error.
     pub fn strict_text(&self, path: &Utf8Path) -> Result<String> {
-        let text = self
-            .text(path)
-            .map_err(|unknown| Error::new(unknown.0).help("check the path and its permissions"))?;
-        text.map_err(|lossy| {
+        let unreadable = |unknown| Error::from(unknown).help("check the path and its permissions");
+        self.text(path).map_err(unreadable)?.map_err(|lossy| {
             let first = lossy.find(char::REPLACEMENT_CHARACTER).unwrap_or(0);
             let error = Error::new(format!("{path} is not UTF-8 text")).help("save it as UTF-8");
             error.at(path.as_str(), &lossy, first..first)
@@ -214,25 +209,6 @@ impl Machine {
 
     pub fn moved_submodules(&self, checkout: &Utf8Path) -> Known<Vec<String>> {
         self.ask(question::MovedSubmodules { checkout: self.portable(checkout) })
-    }
-
-    /// The inner error is the compiler's error message.
-    pub fn identity(
-        &self,
-        command: Vec<String>,
-        language: Language,
-        environment: Overlay,
-    ) -> Known<Result<Identity, String>> {
-        self.ask(question::Identity { command, language, environment })
-    }
-
-    pub fn own_file(
-        &self,
-        command: Vec<String>,
-        name: &str,
-        environment: Overlay,
-    ) -> Known<Option<Utf8PathBuf>> {
-        self.ask(question::OwnFile { command, name: name.into(), environment })
     }
 
     pub fn python(&self, program: &Utf8Path, environment: Overlay) -> Known<Interpreter> {

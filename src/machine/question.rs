@@ -4,14 +4,10 @@ use camino::Utf8PathBuf;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::answers;
-use super::trial::{Goal, Outcome, Program};
-use crate::base::error::Known;
-use crate::base::language::Language;
+use super::{Goal, Outcome, Program, answers};
+use crate::base;
 use crate::base::pattern::Match;
-use crate::base::setting::Overlay;
-use crate::base::version::Version;
-use crate::base::{paths, platform};
+use crate::base::{Known, Language, Overlay, Version};
 
 /// Ties a question to the type of its answer.
 pub trait Ask: Into<Question> {
@@ -63,10 +59,10 @@ macro_rules! questions {
 
 // Snapshots store these names and fields. Never change what one means; add a new question instead.
 questions! {
-    Os {} -> platform::Os;
-    Cpu {} -> platform::Cpu;
-    Gpus {} -> platform::Gpus;
-    Resources {} -> platform::Resources;
+    Os {} -> base::Os;
+    Cpu {} -> base::Cpu;
+    Gpus {} -> base::Gpus;
+    Resources {} -> base::Resources;
     /// In bytes.
     FreeSpace { path: Utf8PathBuf } -> u64;
     Variable { name: String } -> Option<String>;
@@ -76,7 +72,7 @@ questions! {
     /// The environment variables whose names start with `prefix`, ignoring case.
     VariableNames { prefix: String } -> Vec<String>;
     VisualStudios {} -> Vec<answers::StudioInstance>;
-    Entry { path: Utf8PathBuf } -> Option<paths::Entry>;
+    Entry { path: Utf8PathBuf } -> Option<base::Entry>;
     /// The names in a folder that match a glob.
     Names { folder: Utf8PathBuf, pattern: String } -> Vec<String>;
     /// Subfolders, except links and hidden ones. Only asked about a checkout.
@@ -94,7 +90,7 @@ questions! {
     DllOf { path: Utf8PathBuf } -> Option<String>;
     DllVersion { path: Utf8PathBuf } -> Option<Version>;
     /// The architectures in a Mach-O file.
-    Architectures { path: Utf8PathBuf } -> Vec<platform::Arch>;
+    Architectures { path: Utf8PathBuf } -> Vec<base::Arch>;
     /// What `program --version` prints.
     Banner { program: Utf8PathBuf } -> String;
     /// The git tags of the commit that is checked out.

@@ -1,7 +1,7 @@
 //! Keeps secrets out of snapshots. A project may read any variable, and a flag may hold anything.
 
 use super::question::{Answer, Identity, OwnFile, Question, Trial};
-use crate::base::error::Known;
+use crate::base::Known;
 use crate::base::pattern::matches;
 
 const NAME: &str =

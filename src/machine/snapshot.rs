@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::question::VariableDigests;
 use super::{Answer, Ask, Oracle, Question};
-use crate::base::error::{Error, Known, Result, Unknown};
+use crate::base::{Error, Known, Result, Unknown};
 
 /// The version of every JSON document that buildprobe writes.
 pub const SCHEMA: u32 = 1;

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 pub use super::question::Trial;
 
-/// The name of the trial's source file, for each `Language`.
+/// The name of the trial's source file, indexed by `Language`.
 pub const SOURCES: [&str; 4] = ["probe.c", "probe.cpp", "probe.cu", "probe.hip"];
 const MAX_MESSAGE: usize = 200;
 
@@ -42,7 +42,7 @@ pub fn complaint(output: &str) -> String {
     static ERROR: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r"(?i-u)\b(error|fatal)( [a-z]+\d+)?\s*:").expect("it is fixed"));
     let mut lines = output.lines().map(str::trim).filter(|line| !line.is_empty());
-    // The driver's closing line only says that the linker failed.
+    // The compiler driver's last line only says that the linker failed, not why.
     let is_error = |line: &&str| {
         ERROR.is_match(line) && !line.starts_with("collect2") && !line.contains("linker command failed")
     };

@@ -6,13 +6,14 @@ use std::collections::HashMap;
 use camino::{Utf8Path, Utf8PathBuf};
 use itertools::Itertools;
 
-use crate::base::error::Known;
 use crate::base::pattern::Match;
-use crate::base::version::{Span, Version};
+use crate::base::{Known, Span, Version};
 use crate::knowledge::profile;
 use crate::knowledge::profile::{FileTest, Layer, Project, VersionSource};
 use crate::machine::Machine;
-use crate::syntax::cmake::parser::{self, Script};
+use crate::syntax::cmake::parser::{
+    Script, {self},
+};
 
 pub struct Checkout {
     pub root: Utf8PathBuf,

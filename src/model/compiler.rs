@@ -7,14 +7,13 @@ use itertools::Itertools;
 use rayon::prelude::*;
 use regex::Regex;
 
-use crate::base::error::{Known, Unknown};
-use crate::base::language::Language;
-use crate::base::setting::Overlay;
+use crate::base::{Known, Language, Overlay, Unknown};
 use crate::knowledge::catalog::isa;
-use crate::knowledge::catalog::isa::Set;
-use crate::machine::dialect::{Dialect, LINK_MARK, is_library};
-use crate::machine::trial::{Goal, Outcome, Program, Trial, complaint};
-use crate::machine::{Family, Identity, Machine};
+use crate::knowledge::catalog::isa::Extension;
+use crate::machine::{
+    Dialect, Family, Goal, Identity, LINK_MARK, Machine, Outcome, Program, Trial, complaint, is_library,
+    question,
+};
 use crate::syntax::flag::{Flag, Role};
 
 pub const EMPTY_PROGRAM: &str = "int main(void) { return 0; }\n";
@@ -81,6 +80,10 @@ impl<'a> Test<'a> {
     fn of_text(text: &str, own_flags: &'a [String], goal: Goal) -> Self {
         Self { program: Program::Text(text.into()), own_flags, goal, is_flag_test: false }
     }
+
+    fn is_probe(&self) -> bool {
+        matches!(self.program, Program::Probe(_))
+    }
 }
 
 impl Compiler {
@@ -95,10 +98,9 @@ impl Compiler {
         while let [_, .., last] = command.iter().positions(|word| word == "-arch").collect_vec()[..] {
             command.drain(last..command.len().min(last + 2));
         }
-        let identity = machine.identity(command, self.language, self.environment.clone())?;
-        identity.map_err(|complaint| {
-            Unknown(format!("cannot identify `{}`: {complaint}", self.command.join(" ")))
-        })
+        let (language, environment) = (self.language, self.environment.clone());
+        let unknown = |cause| Unknown(format!("cannot identify `{}`: {cause}", self.command.join(" ")));
+        machine.ask(question::Identity { command, language, environment })?.map_err(unknown)
     }
 
     pub fn identity(&self, machine: &Machine) -> Known<Identity> {
@@ -136,8 +138,13 @@ impl Compiler {
     }
 
     /// Compiles each extension's probe to an object file, since only that step shows an old assembler.
-    pub fn probe_failures(&self, machine: &Machine, sets: &[&Set]) -> Vec<Known<Option<Failure>>> {
-        let tests = sets.iter().map(|set| self.probe(machine, set, Goal::Object)).collect_vec();
+    pub fn probe_failures(
+        &self,
+        machine: &Machine,
+        extensions: &[&Extension],
+    ) -> Vec<Known<Option<Failure>>> {
+        let tests =
+            extensions.iter().map(|extension| self.probe(machine, extension, Goal::Object)).collect_vec();
         machine.prefetch(tests.iter().flatten().map(|test| self.trial(test, &self.flags)).collect());
         tests.into_par_iter().map(|test| self.diagnose(machine, &test?)).collect()
     }
@@ -146,18 +153,20 @@ impl Compiler {
     pub fn probe_failure_under(
         &self,
         machine: &Machine,
-        set: &Set,
+        extension: &Extension,
         flag: &[String],
     ) -> Known<Option<Failure>> {
-        self.diagnose(machine, &Test { own_flags: flag, ..self.probe(machine, set, Goal::Object)? })
+        self.diagnose(machine, &Test { own_flags: flag, ..self.probe(machine, extension, Goal::Object)? })
     }
 
     /// The user's ISA flags that the compiler ignores, each with its warning.
     pub fn ignored_flags(&self, machine: &Machine) -> Known<Vec<(Flag, String)>> {
         let asks = |flag: &&Flag| {
             let word = &flag.words[0];
-            let names_set = isa::all().iter().any(|set| word.strip_prefix("-m") == Some(&set.name));
-            flag.role != Role::Link && (names_set || word.contains("arch:") || word.starts_with("-march="))
+            let names_extension =
+                isa::all().iter().any(|extension| word.strip_prefix("-m") == Some(&extension.name));
+            flag.role != Role::Link
+                && (names_extension || word.contains("arch:") || word.starts_with("-march="))
         };
         let mut ignored = Vec::new();
         for flag in self.flags.iter().filter(asks) {
@@ -169,8 +178,8 @@ impl Compiler {
     }
 
     /// Runs the extension's probe, and gives the message if it crashes.
-    pub fn probe_crash(&self, machine: &Machine, set: &Set) -> Known<Option<String>> {
-        match self.attempt(machine, &self.probe(machine, set, Goal::Run)?, &self.flags)? {
+    pub fn probe_crash(&self, machine: &Machine, extension: &Extension) -> Known<Option<String>> {
+        match self.attempt(machine, &self.probe(machine, extension, Goal::Run)?, &self.flags)? {
             Outcome { ran: false, output, .. } => {
                 Err(Unknown(format!("the probe does not link: {}", complaint(&output))))
             }
@@ -184,19 +193,17 @@ impl Compiler {
     }
 
     pub fn own_file(&self, machine: &Machine, name: &str) -> Known<Option<Utf8PathBuf>> {
-        machine.own_file(self.compile_command(&self.flags), name, self.environment.clone())
+        let (command, environment) = (self.compile_command(&self.flags), self.environment.clone());
+        machine.ask(question::OwnFile { command, name: name.into(), environment })
     }
 
-    fn probe<'a>(&self, machine: &Machine, set: &'a Set, goal: Goal) -> Known<Test<'a>> {
-        match self.identity(machine)?.family {
-            Family::Other => Err(Unknown(format!("the flags of `{}` are not known", self.command.join(" ")))),
-            family => Ok(Test {
-                program: Program::Probe(set.name.clone()),
-                own_flags: set.flags(family),
-                goal,
-                is_flag_test: false,
-            }),
+    fn probe<'a>(&self, machine: &Machine, extension: &'a Extension, goal: Goal) -> Known<Test<'a>> {
+        let family = self.identity(machine)?.family;
+        if family == Family::Other {
+            return Err(Unknown(format!("the flags of `{}` are not known", self.command.join(" "))));
         }
+        let program = Program::Probe(extension.name.clone());
+        Ok(Test { program, own_flags: extension.flags(family), goal, is_flag_test: false })
     }
 
     fn trial(&self, test: &Test, flags: &[Flag]) -> Trial {
@@ -211,18 +218,11 @@ impl Compiler {
         } else {
             let (libraries, own): (Vec<_>, Vec<_>) = own.partition(|word| is_library(word));
             // Without `-we4013`, MSVC only warns about an unknown intrinsic in C.
-            command.extend(
-                own.into_iter().chain(matches!(test.program, Program::Probe(_)).then(|| "-we4013".into())),
-            );
+            command.extend(own.into_iter().chain(test.is_probe().then(|| "-we4013".into())));
             command.extend(links.then(|| LINK_MARK.into()).into_iter().chain(for_linker).chain(libraries));
         }
-        Trial {
-            command,
-            language: self.language,
-            program: test.program.clone(),
-            goal: test.goal,
-            environment: self.environment.clone(),
-        }
+        let (program, environment) = (test.program.clone(), self.environment.clone());
+        Trial { command, language: self.language, program, goal: test.goal, environment }
     }
 
     fn attempt(&self, machine: &Machine, test: &Test, flags: &[Flag]) -> Known<Outcome> {
@@ -234,7 +234,7 @@ impl Compiler {
         if !outcome.succeeded {
             return Ok(Some(complaint(&outcome.output)));
         }
-        if matches!(test.program, Program::Probe(_)) {
+        if test.is_probe() {
             return Ok(test.own_flags.iter().find_map(|flag| ignoring(&outcome.output, flag)));
         }
         let refusal =
@@ -249,12 +249,9 @@ impl Compiler {
 
         if let Some(complaint) = self.complaint(machine, test, &harmless)? {
             let to_assembly = Test { program: test.program.clone(), goal: Goal::Assembly, ..*test };
-            let assembler = matches!(test.program, Program::Probe(_))
-                && self.complaint(machine, &to_assembly, &harmless)?.is_none();
-            return Ok(Some(Failure {
-                culprit: if assembler { Culprit::Assembler } else { Culprit::Compiler },
-                complaint,
-            }));
+            let assembler = test.is_probe() && self.complaint(machine, &to_assembly, &harmless)?.is_none();
+            let culprit = if assembler { Culprit::Assembler } else { Culprit::Compiler };
+            return Ok(Some(Failure { culprit, complaint }));
         }
         // Adding flags back one by one finds every culprit. `-Werror` goes first, so that the
         // blame falls on the flag that warns.

@@ -1,6 +1,51 @@
-//! What the real build would do with a request.
+//! What the real build would do with a request: its options, compilers, SDKs and libraries.
+//!
+//! Each part is a type that names the parts it needs, and [`build::Build`] joins them. Values are worked
+//! out on demand, since a profile's conditions make options and searches depend on each other.
 
-pub mod checkout;
-pub mod compiler;
-pub mod request;
-pub mod resolve;
+mod alternatives;
+mod apple;
+mod arguments;
+mod build;
+mod checkout;
+mod cmake_cache;
+mod cmake_context;
+mod cmakelists;
+mod compiler;
+mod context;
+mod driver;
+mod environment;
+mod finder;
+mod flags;
+mod generator;
+mod gpu_compilers;
+mod gpu_targets;
+mod installs;
+mod jobs;
+mod link;
+mod linker;
+mod memo;
+mod options;
+mod path_search;
+mod project;
+mod reading;
+mod request;
+mod rules;
+mod sdk_files;
+mod sdks;
+mod settings;
+mod settings_file;
+mod studios;
+mod target;
+mod toolchain;
+mod tools;
+mod visual_studio;
+
+pub use self::{
+    alternatives::*, apple::*, arguments::*, build::*, checkout::*, cmake_cache::*, cmakelists::*,
+    compiler::*, context::*, driver::*, environment::*, finder::*, flags::*, generator::*, gpu_compilers::*,
+    gpu_targets::*, installs::*, jobs::*, link::*, linker::*, options::*, path_search::*, project::*,
+    reading::*, request::*, rules::*, sdk_files::*, sdks::*, settings::*, studios::*, target::*,
+    toolchain::*, tools::*, visual_studio::*,
+};
+use self::{cmake_context::*, memo::*, settings_file::*};

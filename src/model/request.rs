@@ -1,65 +1,45 @@
 //! What the user is about to run, and changes to it.
 
-use std::fmt;
-
-use camino::Utf8PathBuf;
+use camino::{Utf8Path, Utf8PathBuf};
 use indexmap::IndexMap;
 
-use crate::base::error::Unknown;
-use crate::base::finding::{Change, Severity};
-use crate::base::platform::{Cpu, Gpus};
-use crate::base::setting::{Define, Origin, Setting};
-use crate::knowledge::profile::condition::fact::Tool;
+use super::Tool;
+use crate::base::{Change, Cpu, Define, Gpus, Origin, Setting, Severity, Unknown, tidy};
 use crate::syntax::command;
 
 #[derive(Clone, Debug, Default)]
 pub struct Request {
+    pub folders: Folders,
+    pub variables: Variables,
+    /// Overrides the machine's environment.
+    pub environment: IndexMap<String, Variable>,
+    pub command: Command,
+    pub build_folder: BuildFolder,
+    pub run_on: RunOn,
+    pub policy: Policy,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Folders {
     /// buildprobe's own current folder.
     pub started_in: Utf8PathBuf,
-    /// What the build's relative paths start from.
-    pub folder: Utf8PathBuf,
+    /// The build's current folder, after any `cd` in the command.
+    pub current: Utf8PathBuf,
+}
+
+/// The CMake variables that the user sets.
+#[derive(Clone, Debug, Default)]
+pub struct Variables {
     pub defines: IndexMap<String, Setting>,
     /// The `TYPE` of those defines that have one.
     pub types: IndexMap<String, String>,
-    /// Variables that a file sets to something that only CMake can work out.
-    pub doubtful: IndexMap<String, Unknown>,
+    /// Those that a file sets to something that only CMake can work out.
+    pub undecided: IndexMap<String, Unknown>,
     /// From the `[set]` tables of profiles.
     pub stored: IndexMap<String, Setting>,
-    /// Laid over the machine's environment.
-    pub environment: IndexMap<String, Variable>,
-    pub driver: Option<String>,
-    pub preset: Option<String>,
-    pub jobs: Option<u64>,
-    pub open_files: Option<u64>,
-    /// The command does that before it configures.
-    pub updates_submodules: bool,
-
-    pub build_folder: Option<Utf8PathBuf>,
-    /// The cache in it is thrown away, or only the entries that match.
-    pub fresh: bool,
-    pub uncached: Vec<glob::Pattern>,
-    /// Folders that the command removes before it configures.
-    pub removed: Vec<Utf8PathBuf>,
-
-    /// The step of a pasted command that configures, and the program that it names.
-    pub tool: Option<command::Tool>,
-    pub program: Option<(Tool, String)>,
-    /// What pip will download and build.
-    pub package: Option<String>,
-    /// Parts of the command that never reach CMake.
-    pub ignored: Vec<String>,
-    /// Options that are exported since the driver has no `-D`, though it does not pass them on.
-    pub exported_for_want_of_defines: Vec<String>,
-    /// Parts of its files that could not be followed.
-    pub unfollowed: Vec<String>,
-
-    pub run_on: Vec<Cpu>,
-    /// One for each machine.
-    pub run_on_gpus: Vec<Gpus>,
-    pub allow: Vec<String>,
-    pub severities: IndexMap<String, Severity>,
 }
 
+/// An environment variable.
 #[derive(Clone, Debug)]
 pub struct Variable {
     /// `None` unsets.
@@ -68,11 +48,79 @@ pub struct Variable {
     pub set_in: Option<Box<Origin>>,
 }
 
+/// How the build is started.
+#[derive(Clone, Debug, Default)]
+pub struct Command {
+    pub driver: Option<String>,
+    pub preset: Option<String>,
+    pub jobs: Option<u64>,
+    pub open_files: Option<u64>,
+    /// It runs `git submodule update` before it configures.
+    pub updates_submodules: bool,
+    /// The step of a pasted command that configures, and the program that it names.
+    pub tool: Option<command::Tool>,
+    pub program: Option<(Tool, String)>,
+    /// What pip will download and build.
+    pub package: Option<String>,
+    /// Arguments that never reach CMake.
+    pub ignored: Vec<String>,
+    /// Options that are exported because the driver has no `-D`, though it does not pass them on.
+    pub exported_for_want_of_defines: Vec<String>,
+    /// Parts of its `-C` files that could not be followed.
+    pub unfollowed: Vec<String>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct BuildFolder {
+    pub path: Option<Utf8PathBuf>,
+    /// `--fresh` throws its cache away; `-U` only the entries that match.
+    pub fresh: bool,
+    pub uncached: Vec<glob::Pattern>,
+    /// Folders that the command removes before it configures.
+    pub removed: Vec<Utf8PathBuf>,
+}
+
+/// Where the result must run. With both empty, that is the build machine.
+#[derive(Clone, Debug, Default)]
+pub struct RunOn {
+    pub cpus: Vec<Cpu>,
+    /// One for each machine.
+    pub gpus: Vec<Gpus>,
+}
+
+/// How findings count, by their codes.
+#[derive(Clone, Debug, Default)]
+pub struct Policy {
+    pub allow: Vec<String>,
+    pub severities: IndexMap<String, Severity>,
+}
+
+impl Folders {
+    pub fn absolute(&self, path: &Utf8Path) -> Utf8PathBuf {
+        tidy(&self.current.join(path))
+    }
+
+    /// A path for reports: relative, if it is under buildprobe's current folder.
+    pub fn shown(&self, path: &Utf8Path) -> Utf8PathBuf {
+        path.strip_prefix(&self.started_in).unwrap_or(path).into()
+    }
+}
+
+impl Variables {
+    pub fn get(&self, name: &str) -> Option<&Setting> {
+        self.defines.get(name).or(self.stored.get(name))
+    }
+
+    pub fn names(&self) -> impl Iterator<Item = &String> {
+        self.defines.keys().chain(self.stored.keys())
+    }
+}
+
 impl Request {
     pub fn define(&mut self, Define { name, kind, value }: Define, origin: Origin) {
-        self.doubtful.shift_remove(&name);
-        self.types.extend(kind.map(|kind| (name.clone(), kind)));
-        self.defines.insert(name, Setting { value, origin });
+        self.variables.undecided.shift_remove(&name);
+        self.variables.types.extend(kind.map(|kind| (name.clone(), kind)));
+        self.variables.defines.insert(name, Setting { value, origin });
     }
 
     pub fn export(&mut self, name: String, value: Option<String>) {
@@ -87,7 +135,7 @@ impl Request {
                     changed.define(Define { name, kind: None, value }, Origin::CommandLine)
                 }
                 Change::Env { name, value } => changed.export(name, Some(value)),
-                Change::Jobs(count) => changed.jobs = Some(count),
+                Change::Jobs(count) => changed.command.jobs = Some(count),
                 Change::UnsetEnv { name } => changed.export(name, None),
             }
         }

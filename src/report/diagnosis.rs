@@ -3,7 +3,7 @@
 use itertools::Itertools;
 
 use super::{BOLD, fix_list, table};
-use crate::base::text::printable;
+use crate::base::printable;
 use crate::check::diagnosis::{Cause, Diagnosis, Line};
 
 const MOST_CAUSES: usize = 5;

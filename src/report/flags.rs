@@ -3,9 +3,7 @@
 use itertools::Itertools;
 use serde_json::{Map, Value, json};
 
-use crate::base::setting::is_switch;
-use crate::base::shell::Shell;
-use crate::base::text::{is_plain_name, printable, shell_word};
+use crate::base::{Shell, is_plain_name, is_switch, printable, shell_word};
 use crate::check::command_line::{CmakeOption, Line, Setting};
 use crate::check::recommend::Recommendation;
 

@@ -1,8 +1,7 @@
 //! A report as GitHub Actions' workflow commands, which become annotations.
 
 use super::{human, location};
-use crate::base::finding::Severity;
-use crate::base::text::printable;
+use crate::base::{Severity, printable};
 use crate::check::report::Report;
 
 /// Unescaped, a line break in a message would let the text after it act as a workflow command.

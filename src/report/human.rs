@@ -3,8 +3,7 @@
 use itertools::Itertools;
 
 use super::{BOLD, fix_list, style_of, table};
-use crate::base::finding::{Cost, Severity, Stage};
-use crate::base::text::{counted, printable};
+use crate::base::{Cost, Severity, Stage, counted, printable};
 use crate::check::finding::{Finding, Verdict};
 use crate::check::recommend::Recommendation;
 use crate::check::report::{Parts, Report, Selected};

@@ -3,12 +3,12 @@
 use serde::Serialize;
 
 use super::wire;
-use crate::base::finding::Change;
+use crate::base::Change;
 use crate::check::finding::Finding;
 use crate::check::inventory::{Culprit, Failure, Inventory, ProbeResult, TestedCompiler};
 use crate::check::recommend::{Recommendation, Repair};
 use crate::check::report::Report;
-use crate::machine::snapshot::{Record, SCHEMA};
+use crate::machine::{Record, SCHEMA};
 
 fn document(body: impl Serialize) -> String {
     serde_json::to_string_pretty(&wire::Document { schema: SCHEMA, body }).unwrap_or_default() + "\n"

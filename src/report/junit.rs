@@ -3,8 +3,7 @@
 use quick_junit::{NonSuccessKind, TestCase, TestCaseStatus, TestSuite};
 
 use super::human;
-use crate::base::finding::Severity;
-use crate::base::text::printable;
+use crate::base::{Severity, printable};
 use crate::check::report::Report;
 
 pub fn check(report: &Report) -> String {

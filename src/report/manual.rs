@@ -3,7 +3,7 @@
 use itertools::Itertools;
 
 use super::{BOLD, table};
-use crate::base::text::printable;
+use crate::base::printable;
 use crate::check::manual::{ProfileEntry, RuleEntry};
 
 pub fn profiles(profiles: &[ProfileEntry]) -> String {

@@ -3,7 +3,7 @@
 use itertools::Itertools;
 
 use super::{human, table};
-use crate::base::text::printable;
+use crate::base::printable;
 use crate::check::report::Report;
 
 pub fn check(report: &Report) -> String {

@@ -18,9 +18,7 @@ use anstyle::{AnsiColor, Style};
 use camino::Utf8PathBuf;
 use itertools::Itertools;
 
-use crate::base::finding::Severity;
-use crate::base::paths::tidy;
-use crate::base::text::printable;
+use crate::base::{Severity, printable, tidy};
 use crate::check::finding::Finding;
 use crate::check::report::Report;
 

@@ -11,15 +11,13 @@ const SCHEMA: &str = "https://json.schemastore.org/sarif-2.1.0.json";
 
 pub fn check(report: &Report) -> String {
     let verdict = &report.verdict;
-    let codes = verdict.findings.iter().map(|finding| &finding.code);
-    let codes = codes.chain(verdict.unchecked.iter().map(|rule| &rule.code));
-    let rule = |code: &String| {
-        let explanation = report.explanations.get(code).unwrap_or(code);
+    let rule = |(code, explanation): (&String, &Option<String>)| {
+        let explanation = explanation.as_ref().unwrap_or(code);
         json!({ "id": code, "shortDescription": message(&code.replace('-', " ")), "fullDescription": message(&explanation.replace('\n', " ")), "help": message(&format!("buildprobe explain {code}")) })
     };
     let notification = |rule: &Unchecked| json!({ "level": "warning", "message": message(&format!("unchecked: {}", rule.reason)), "associatedRule": { "id": rule.code } });
     let run = json!({
-        "tool": { "driver": { "name": "buildprobe", "version": env!("CARGO_PKG_VERSION"), "rules": codes.unique().map(rule).collect_vec() } },
+        "tool": { "driver": { "name": "buildprobe", "version": env!("CARGO_PKG_VERSION"), "rules": report.explanations.iter().map(rule).collect_vec() } },
         "invocations": [{ "executionSuccessful": true, "toolExecutionNotifications": verdict.unchecked.iter().map(notification).collect_vec() }],
         "results": verdict.findings.iter().map(|finding| result(report, finding)).collect_vec(),
     });

@@ -4,8 +4,7 @@ use camino::Utf8Path;
 use itertools::Itertools;
 
 use super::{BOLD, table};
-use crate::base::language::Language;
-use crate::base::text::printable;
+use crate::base::{Language, printable};
 use crate::check::inventory::{Culprit, Failure, Install, Inventory, ProbeResult, TestedCompiler};
 
 pub fn scan(inventory: &Inventory) -> String {

@@ -3,9 +3,7 @@
 use indexmap::IndexMap;
 use serde_json::Value;
 
-use crate::base::finding::{Severity, Stage};
-use crate::base::language::Language;
-use crate::base::platform::{Arch, Os};
+use crate::base::{Arch, Language, Os, Severity, Stage};
 use crate::check::finding::Unchecked;
 use crate::check::inventory::{Culprit, Install};
 use crate::check::json_types;

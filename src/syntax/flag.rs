@@ -1,6 +1,6 @@
 //! The user's flags for a compiler, one by one.
 
-use crate::base::platform::Os;
+use crate::base::Os;
 
 /// One of the user's flags, with its argument if that is a separate word.
 #[derive(Clone, Debug, PartialEq)]
@@ -47,7 +47,6 @@ impl Flag {
 
 impl std::fmt::Display for Flag {
     fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
-        formatter
-            .pad(&itertools::join(self.words.iter().map(|word| crate::base::text::shell_word(word)), " "))
+        formatter.pad(&itertools::join(self.words.iter().map(|word| crate::base::shell_word(word)), " "))
     }
 }

@@ -6,8 +6,7 @@ use std::borrow::Cow;
 use schemars::generate::SchemaSettings;
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 
-use crate::base::one_or_many::OneOrMany;
-use crate::base::version::{Range, Version};
+use crate::base::{OneOrMany, Range, Version};
 use crate::check::manual::describe_profile;
 use crate::knowledge::catalog::{isa, sdks};
 use crate::knowledge::profile;
@@ -41,7 +40,7 @@ schemas! {
     Range => |_| { "type": "string", "description": "Such as >=1.6.2, <1.8" };
     Limit => |_| { "type": "string", "description": "A version, or none" };
     Literal => |_| { "type": ["boolean", "integer", "string", "array"] };
-    isa::Set => |_| { "enum": Vec::from_iter(isa::all().iter().map(|set| &set.name)) };
+    isa::Extension => |_| { "enum": Vec::from_iter(isa::all().iter().map(|extension| &extension.name)) };
     sdks::Sdk => |_| { "enum": Vec::from_iter(sdks::all().map(|sdk| &sdk.kind)) };
     Dependency => |generator| { "anyOf": [generator.subschema_for::<sdks::Sdk>(), { "enum": ["python-headers", "python-linker"] }] };
     Cases => |generator| { "anyOf": [{ "type": ["boolean", "integer", "string"] }, generator.subschema_for::<Case>(), generator.subschema_for::<Vec<Case>>()] };
@@ -80,7 +79,7 @@ fn generated_files_are_current() {
     let files = [
         (
             "schemas/profile.schema.json",
-            schema::<profile::Content>("A buildprobe profile, or a buildprobe.toml", read),
+            schema::<profile::RawProfile>("A buildprobe profile, or a buildprobe.toml", read),
         ),
         (
             "schemas/report.schema.json",
@@ -98,12 +97,14 @@ fn generated_files_are_current() {
             manual::reference(&Vec::from_iter(profile::built_in_layers().map(describe_profile))),
         ),
     ];
-    for (name, text) in files {
-        let path = format!("{}/{name}", env!("CARGO_MANIFEST_DIR"));
-        if std::env::var_os("UPDATE").is_some() {
-            std::fs::write(&path, &text).unwrap();
-        }
-        let stored = std::fs::read_to_string(path).unwrap_or_default().replace("\r\n", "\n");
-        assert!(stored == text, "{name} is out of date; run UPDATE=1 cargo test generated");
+    files.iter().for_each(|(name, text)| assert_generated(name, text));
+}
+
+pub fn assert_generated(name: &str, text: &str) {
+    let path = format!("{}/{name}", env!("CARGO_MANIFEST_DIR"));
+    if std::env::var_os("UPDATE").is_some() {
+        std::fs::write(&path, text).unwrap();
     }
+    let stored = std::fs::read_to_string(path).unwrap_or_default().replace("\r\n", "\n");
+    assert!(stored == text, "{name} is out of date; run UPDATE=1 cargo test generated");
 }

@@ -1,8 +1,13 @@
 //! Tests that span the layers.
 
 mod generated;
+mod layers;
 mod pinned;
+mod profiles;
 mod properties;
 mod question_keys;
 mod scenarios;
 mod world;
+
+pub use self::generated::assert_generated;
+pub use self::scenarios::build;

@@ -4,10 +4,10 @@
 use itertools::Itertools;
 
 use super::scenarios::{Case, cases};
-use crate::base::shell::Shell;
+use crate::base::Shell;
 use crate::check::command_line::with_options_exported;
 use crate::check::inventory::Inventory;
-use crate::check::recommend::{Recommendation, find_repairs};
+use crate::check::recommend::Recommendation;
 use crate::check::repair::Repairer;
 use crate::check::report::{Parts, Report};
 use crate::report::human::Detail;
@@ -36,8 +36,8 @@ fn recommendation(repairer: &Repairer) -> Option<Recommendation> {
 
 /// Each output under the command that prints it.
 fn outputs(case: &Case) -> Vec<(&'static str, String)> {
-    let inputs = case.inputs();
-    let mut repairer = Repairer::new(inputs.build().unwrap());
+    let build = case.build();
+    let mut repairer = Repairer::new(build.clone());
     let report = Report::new(&repairer, Parts { host: true, ..Parts::VERBOSE }, false);
     let mut outputs = vec![
         ("check", human::check(&report, Detail::Normal)),
@@ -57,7 +57,6 @@ fn outputs(case: &Case) -> Vec<(&'static str, String)> {
             ("recommend --format json", json::recommend(&found)),
         ]);
     }
-    let build = inputs.build().unwrap();
     if build.driver.environment_only {
         repairer = Repairer::new(with_options_exported(&build));
     }
@@ -95,28 +94,4 @@ fn every_format_is_as_pinned() {
             description => name,
         }, { insta::assert_snapshot!(file, transcript(case)) });
     }
-}
-
-/// Writes every scenario's transcript and questions, to compare two commits.
-#[test]
-#[ignore = "a tool, not a test"]
-#[allow(clippy::disallowed_methods)]
-fn dump() {
-    use rayon::prelude::*;
-    let folder = std::env::var("DUMP").unwrap();
-    std::fs::create_dir_all(&folder).unwrap();
-    cases().par_iter().enumerate().for_each(|(index, case)| {
-        std::fs::write(format!("{folder}/{index}.txt"), case.name.clone() + "\n" + &transcript(case))
-            .unwrap();
-        let inputs = case.inputs();
-        let build = inputs.build().unwrap();
-        let inventory = Inventory::take(&build, false).unwrap();
-        let repairer = Repairer::new(inputs.build().unwrap());
-        Report::new(&repairer, Parts::VERBOSE, false);
-        find_repairs(&repairer);
-        let record = build.machine.record();
-        let lines = record.iter().map(|record| serde_json::to_string(record).unwrap() + "\n").join("");
-        std::fs::write(format!("{folder}/{index}.questions"), lines).unwrap();
-        drop(inventory);
-    });
 }

@@ -7,9 +7,7 @@ use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed, TestRunner};
 use proptest::{collection, sample};
 
-use crate::base::platform::Os;
-use crate::base::text::shell_word;
-use crate::base::version::{Range, Version};
+use crate::base::{Os, Range, Version, shell_word};
 use crate::knowledge::profile::condition::Expr;
 use crate::syntax::cmake::reader::tests::read_text;
 use crate::syntax::cmake::{arguments, parser};
@@ -49,7 +47,7 @@ pub fn condition(text: &str) -> bool {
     let parsed = |text: &str| {
         let file = format!("facts.a = {}", serde_json::json!(text));
         let layer = crate::knowledge::profile::parse_file("a.toml".into(), file).ok()?;
-        Some(layer.content.facts.first()?.1.expr.clone())
+        Some(layer.raw.facts.first()?.1.expr.clone())
     };
     let Some(plain) = parsed(text).filter(|_| text.matches(['(', 'n']).count() < 60) else { return false };
     let negated = parsed(&format!("not ({text})"));
@@ -71,17 +69,17 @@ pub fn cmake(text: &str) -> bool {
 /// A quoted word is one word, whatever it holds.
 pub fn command(text: &str) -> bool {
     let _ = arguments::parse(&Vec::from_iter(text.split(' ').map(Into::into)));
-    let commands = shell::lexed(&format!("cmake {}", shell_word(text)), 0).unwrap();
+    let commands = shell::lex(&format!("cmake {}", shell_word(text)), 0).unwrap();
     assert_eq!(commands.iter().map(Vec::len).collect::<Vec<_>>(), [2], "{text}");
     for os in [Os::Linux, Os::Windows].into_iter().filter(|_| !text.is_empty()) {
         assert_eq!(os.split_words(&format!("-a {} -b", os.quoted(text))), ["-a", text, "-b"], "{os:?}");
     }
-    shell::lexed(text, 0).is_ok()
+    shell::lex(text, 0).is_ok()
 }
 
 /// No cmd or PowerShell text makes the rewriting, or the lexer after it, panic.
 pub fn windows_command(text: &str) -> bool {
-    shell::lexed(&windows::as_posix(text), 0).is_ok()
+    shell::lex(&windows::as_posix(text), 0).is_ok()
 }
 
 /// A list of architectures is refused exactly when an item is not as CMake writes them.

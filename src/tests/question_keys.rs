@@ -6,8 +6,7 @@ use std::collections::BTreeSet;
 use itertools::Itertools;
 use serde::Deserialize;
 
-use crate::machine::trial::Program;
-use crate::machine::{Machine, Question};
+use crate::machine::{Machine, Program, Question};
 
 const ADVICE: &str = "\
 Snapshots store answers under these texts, which tests/formats/question-keys.toml lists.

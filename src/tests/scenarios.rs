@@ -1,6 +1,7 @@
 //! Runs the files in `tests/scenarios/`: each case is a machine, a request and its findings.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::rc::Rc;
 use std::sync::LazyLock;
 
 use anstream::adapter::strip_str;
@@ -15,21 +16,17 @@ use serde_json::Value;
 
 use super::question_keys;
 use super::world::{File, SOURCE, World};
-use crate::base::finding::{Change, Severity};
-use crate::base::text::printable;
+use crate::base::{Change, Severity, printable};
 use crate::check::finding::Verdict;
-use crate::check::inputs::Inputs;
 use crate::check::inventory::Inventory;
 use crate::check::judge::judge;
 use crate::check::recommend::{Recommendation, Repair, changes_of, find_repairs, is_as_good};
 use crate::check::repair::Repairer;
 use crate::check::report::{Parts, Report};
-use crate::check::rules::first_firing;
 use crate::cli::input::RequestArguments;
 use crate::knowledge::profile::{Rule, built_in_layers};
-use crate::machine::snapshot::Snapshot;
-use crate::machine::{Machine, Oracle};
-use crate::model::resolve::Build;
+use crate::machine::{Machine, Oracle, Snapshot};
+use crate::model::{Build, first_firing};
 use crate::report::human::Detail;
 use crate::report::{github, human, json, junit, markdown, sarif, scan};
 
@@ -97,21 +94,29 @@ impl Case {
         world
     }
 
-    pub fn inputs_on(&self, machine: impl Oracle + 'static) -> Inputs {
+    pub fn build_on(&self, machine: impl Oracle + 'static) -> Rc<Build> {
         let words = shlex::split(&format!("check {}", self.args)).unwrap();
         let command = Command::try_parse_from(words).unwrap_or_else(|error| panic!("{}: {error}", self.name));
-        let inputs =
-            command.request.load_on(Machine::new(machine), Machine::new(self.world()), SOURCE.into());
-        inputs.unwrap_or_else(|error| panic!("{}: {error}", self.name))
+        let build = command.request.load_on(Machine::new(machine), Machine::new(self.world()), SOURCE.into());
+        build.unwrap_or_else(|error| panic!("{}: {error}", self.name))
     }
 
-    pub fn inputs(&self) -> Inputs {
-        self.inputs_on(self.world())
+    pub fn build(&self) -> Rc<Build> {
+        self.build_on(self.world())
     }
 }
 
 fn codes(verdict: &Verdict) -> BTreeSet<String> {
     verdict.findings.iter().map(|finding| format!("{}:{}", finding.severity.name(), finding.code)).collect()
+}
+
+/// For unit tests: a request on a made-up machine with these parts, and these files in the source folder.
+pub fn build(args: &str, machine: &[&str], files: &[(&str, &str)]) -> Rc<Build> {
+    let file = |(path, text): &(&str, &str)| {
+        (Utf8PathBuf::from(SOURCE).join(path), toml::Value::from(*text).try_into().unwrap())
+    };
+    let machine = machine.iter().map(ToString::to_string).collect();
+    Case { machine, files: files.iter().map(file).collect(), args: args.into(), ..Case::default() }.build()
 }
 
 /// The findings for a CUDA build with one variable set.
@@ -123,7 +128,7 @@ pub fn codes_with_cuda((name, value): (&str, &str)) -> BTreeSet<String> {
         args: "-DWITH_CUDA=ON".into(),
         ..Case::default()
     };
-    codes(&judge(&case.inputs().build().unwrap(), &[]).verdict)
+    codes(&judge(&case.build(), &[]).verdict)
 }
 
 /// What is wrong with a case.
@@ -136,7 +141,7 @@ fn ensure(holds: bool, complaint: impl FnOnce() -> String) -> Checked {
 /// A case that has been judged, for all its assertions to share.
 struct Run<'a> {
     case: &'a Case,
-    repairer: Repairer<'a>,
+    repairer: Repairer,
     report: Report,
 }
 
@@ -211,7 +216,7 @@ impl Run<'_> {
             args: if twin.args.is_empty() { case.args.clone() } else { twin.args },
             ..case.clone()
         };
-        let verdict = judge(&twin.inputs().build().unwrap(), &[]).verdict;
+        let verdict = judge(&twin.build(), &[]).verdict;
         let left = codes(&verdict)
             .into_iter()
             .filter(|found| found.starts_with("error") || !case.missed && case.findings.contains(found));
@@ -253,9 +258,8 @@ impl Run<'_> {
         let live = json::check(&self.report);
         let inventory = Inventory::take(build, false).unwrap();
         let snapshot = Snapshot::parse("snapshot", &json::scan(&inventory, &build.machine.record())).unwrap();
-        let inputs = self.case.inputs_on(snapshot);
         let replayed =
-            json::check(&Report::new(&Repairer::new(inputs.build().unwrap()), Parts::VERBOSE, false));
+            json::check(&Report::new(&Repairer::new(self.case.build_on(snapshot)), Parts::VERBOSE, false));
         ensure(live == replayed, || format!("its snapshot gives {replayed}"))
     }
 
@@ -305,8 +309,7 @@ fn each_case_is_as_described_and_every_rule_fires() {
     // tests/lab/cross sets it, since recommendations and snapshots take too long under an emulator.
     let is_emulated = crate::host::variable("BUILDPROBE_EMULATED").is_some();
     let run = |(index, case): (usize, &Case)| {
-        let inputs = case.inputs();
-        let repairer = Repairer::new(inputs.build().unwrap());
+        let repairer = Repairer::new(case.build());
         let run = Run { case, report: Report::new(&repairer, Parts::VERBOSE, false), repairer };
         let mut results = Vec::new();
         // This goes first, so that the snapshot holds no answer that only a later assertion needs.
@@ -325,7 +328,7 @@ fn each_case_is_as_described_and_every_rule_fires() {
         let complaints = results.into_iter().filter_map(Result::err);
         let complaints = complaints.map(|complaint| format!("== {}\n{complaint}\n", case.name)).join("");
         let build = &run.repairer.judge(&[]).build;
-        (complaints, (fired_rules(case, build), question_keys::asked_of(build.machine)))
+        (complaints, (fired_rules(case, build), question_keys::asked_of(&build.machine)))
     };
     let (complaints, (fired, asked)): (String, (Vec<_>, Vec<_>)) =
         cases().par_iter().enumerate().map(run).unzip();
@@ -336,7 +339,7 @@ fn each_case_is_as_described_and_every_rule_fires() {
     }
 
     let fired = BTreeSet::from_iter(fired.concat());
-    let rules = built_in_layers().flat_map(|layer| &layer.content.rules).map(identity);
+    let rules = built_in_layers().flat_map(|layer| &layer.raw.rules).map(identity);
     let unfired = rules.filter(|rule| !fired.contains(rule)).join("\n");
     assert!(unfired.is_empty(), "no scenario triggers:\n{unfired}");
 }
@@ -351,8 +354,7 @@ fn the_warnings_that_remain_are_fixed_by_the_recommended_script() {
                 .into(),
         ..Case::default()
     };
-    let inputs = case.inputs();
-    let recommendation = Recommendation::new(&Repairer::new(inputs.build().unwrap())).unwrap();
+    let recommendation = Recommendation::new(&Repairer::new(case.build())).unwrap();
     let warnings = strip_str(&human::warnings(&recommendation, &[], Detail::Normal)).to_string();
     assert_eq!(fixes_in(&warnings), ["./build.sh --allow_running_as_root"], "{warnings}");
 }
@@ -383,7 +385,7 @@ fn the_docs_count_the_public_reports_that_are_caught() {
 #[test]
 fn every_rule_names_its_source() {
     for layer in built_in_layers() {
-        for rule in &layer.content.rules {
+        for rule in &layer.raw.rules {
             assert!(rule.source.is_some(), "{} in {}", rule.code, layer.name);
         }
     }
@@ -391,9 +393,8 @@ fn every_rule_names_its_source() {
 
 #[test]
 fn every_built_in_code_is_explained() {
-    let rules = built_in_layers()
-        .flat_map(|layer| &layer.content.rules)
-        .into_group_map_by(|rule| rule.code.get_ref());
+    let rules =
+        built_in_layers().flat_map(|layer| &layer.raw.rules).into_group_map_by(|rule| rule.code.get_ref());
     let bare = rules
         .iter()
         .filter(|(_, variants)| variants.iter().all(|rule| rule.explanation.is_none()))

@@ -6,16 +6,15 @@ use camino::{Utf8Path, Utf8PathBuf};
 use itertools::Itertools;
 use serde::Deserialize;
 
-use crate::base::error::{Known, Unknown};
-use crate::base::language::Language;
-use crate::base::paths::{Entry, EntryKind, with_slashes};
 use crate::base::pattern::{matches, matching};
-use crate::base::platform::{Arch, Cpu, Gpu, Gpus, Os, Resources};
-use crate::base::version::Version;
+use crate::base::{
+    Arch, Cpu, Entry, EntryKind, Gpu, Gpus, Known, Language, Os, Resources, Unknown, Version, with_slashes,
+};
 use crate::knowledge::catalog::{cpus, isa};
-use crate::machine::snapshot::digest;
-use crate::machine::trial::{Goal, Outcome, Program, Trial};
-use crate::machine::{Answer, Ask, Family, Identity, Interpreter, Library, Oracle, Question};
+use crate::machine::{
+    Answer, Ask, Family, Goal, Identity, Interpreter, Library, Oracle, Outcome, Program, Question, Trial,
+    digest,
+};
 
 pub const SOURCE: &str = "/src";
 
@@ -59,7 +58,7 @@ pub struct Compiler {
     lacks: Vec<String>,
     #[serde(default)]
     assembler_lacks: Vec<String>,
-    /// It warns of an unknown option on every run.
+    /// It warns of an unknown option on every run, whatever the flags.
     #[serde(default)]
     grumbles: bool,
     #[serde(default)]
@@ -202,7 +201,7 @@ impl World {
             match flag.strip_prefix("arch=").or(flag.strip_prefix("cpu=")) {
                 Some("native") => baseline.extend(self.cpu.features.clone()),
                 Some(name) => baseline.extend(cpus::named(name).unwrap().features),
-                None => baseline.extend(isa::named(flag).ok().map(|set| set.name.clone())),
+                None => baseline.extend(isa::named(flag).ok().map(|extension| extension.name.clone())),
             }
         }
         let named = command.iter().skip_while(|word| *word != "-arch").nth(1).map(|name| Arch::named(name));
@@ -261,7 +260,7 @@ impl World {
         Ok(Outcome { succeeded, output: output.into(), ran: trial.goal == Goal::Run })
     }
 
-    /// The trials whose outcome depends on the machine's files. A linker that is text fails with that text.
+    /// The trials whose outcome depends on the machine's files. A linker fails with the message in its `fails[""]`.
     fn use_of_files(&self, trial: &Trial, text: &str) -> Option<Outcome> {
         let failed = |output: &str, ran| Some(Outcome { succeeded: false, output: output.into(), ran });
         let printed = |output: String| Some(Outcome { succeeded: true, output, ran: true });
@@ -316,7 +315,7 @@ impl World {
         }
     }
 
-    /// A library's one private symbol: it needs that of the other, and defines its own.
+    /// A made-up library has one symbol, which it both defines and imports from its dependencies.
     fn symbol(&self, path: &Utf8Path) -> Option<&String> {
         if let Some(File::Library { symbol, .. }) = self.file(path) { symbol.as_ref() } else { None }
     }

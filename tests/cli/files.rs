@@ -76,6 +76,25 @@ fn a_projects_profile_of_format_1_opens() {
 }
 
 #[test]
+fn a_team_pins_buildprobe_with_required_version() {
+    let (desk, own) = (with_snapshot(), env!("CARGO_PKG_VERSION"));
+    let check = |range: &str, rest: &str| {
+        desk.write("buildprobe.toml", format!("required-version = \"{range}\"\n{rest}"));
+        desk.run("profile validate buildprobe.toml")
+    };
+    for range in [own, &format!("={own}"), ">=0.1, <99"] {
+        check(range, "").is(0, &["is valid"]);
+    }
+    check("newest", "").is(2, &["cannot read `required-version`", "buildprobe.toml:1"]);
+    // The version is the cause to name, even where the file has keys that this release lacks.
+    let refusal = ["requires buildprobe >=99", &format!("this is buildprobe {own}"), "buildprobe.toml:1"];
+    check(">=99", "new-key = true").is(2, &refusal);
+    for command in ["check", "recommend", "scan"] {
+        desk.run(&format!("{command} --machine machine.json")).is(2, &refusal);
+    }
+}
+
+#[test]
 fn files_open_however_an_editor_saved_them() {
     let windows = TEAM.replace('\n', "\r\n").replace("\"paddle\"", "\"Paddle\"");
     let utf16: Vec<u8> = format!("\u{feff}{windows}").encode_utf16().flat_map(u16::to_le_bytes).collect();

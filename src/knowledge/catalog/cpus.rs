@@ -7,9 +7,8 @@ use indexmap::IndexMap;
 use serde::Deserialize;
 
 use super::isa;
-use super::isa::Set;
-use crate::base::platform::{Arch, Cpu};
-use crate::base::text::suggestion;
+use super::isa::Extension;
+use crate::base::{Arch, Cpu, suggestion};
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -18,7 +17,7 @@ struct Model {
     level: bool,
     like: Option<String>,
     #[serde(default)]
-    adds: Vec<&'static Set>,
+    adds: Vec<&'static Extension>,
     #[serde(default)]
     aliases: Vec<String>,
     #[serde(default)]
@@ -29,10 +28,10 @@ static MODELS: LazyLock<IndexMap<String, Model>> = LazyLock::new(|| super::manif
 
 fn features(model: &Model) -> BTreeSet<String> {
     let inherited = model.like.iter().flat_map(|like| features(&MODELS[like]));
-    inherited.chain(model.adds.iter().map(|set| set.name.clone())).collect()
+    inherited.chain(model.adds.iter().map(|extension| extension.name.clone())).collect()
 }
 
-/// The error is advice on the name. As with GCC, `armv8.2-a+dotprod` adds a set.
+/// The error is advice on the name. As with GCC, `armv8.2-a+dotprod` adds an extension.
 pub fn named(given: &str) -> Result<Cpu, String> {
     let name = given.to_lowercase().replace('_', "-");
     // AMD's own names.
@@ -47,22 +46,17 @@ pub fn named(given: &str) -> Result<Cpu, String> {
         .find(|(name, _)| *name == base)
         .ok_or_else(|| suggestion(base, names.map(|(name, _)| name)))?;
     let mut features = features(model);
-    let arch = if features.iter().any(|name| isa::of(Arch::Aarch64).any(|set| set.name == *name)) {
-        Arch::Aarch64
-    } else {
-        Arch::X86_64
-    };
-    for extension in parts {
-        let set = isa::of(arch).find(|set| set.name == extension);
-        let set = set.ok_or_else(|| {
-            format!("after `+`, {}", suggestion(extension, isa::of(arch).map(|set| &set.name)))
-        })?;
-        features.extend(set.implies.iter().chain([&set.name]).cloned());
+    let is_arm = isa::of(Arch::Aarch64).any(|extension| features.contains(&extension.name));
+    let arch = if is_arm { Arch::Aarch64 } else { Arch::X86_64 };
+    for part in parts {
+        let advice = || format!("after `+`, {}", suggestion(part, isa::of(arch).map(|known| &known.name)));
+        let extension = isa::of(arch).find(|known| known.name == part).ok_or_else(advice)?;
+        features.extend(extension.implies.iter().chain([&extension.name]).cloned());
     }
     Ok(Cpu { name, arch, features, disabled: BTreeSet::new(), translates: false })
 }
 
-/// The highest level whose sets are all usable.
+/// The highest level whose extensions are all usable.
 pub fn level(cpu: &Cpu) -> Option<&'static str> {
     let reached = |model: &Model| model.level && features(model).is_subset(&cpu.features);
     MODELS.iter().rev().find(|(_, model)| reached(model)).map(|(name, _)| name.as_str())

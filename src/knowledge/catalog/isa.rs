@@ -1,4 +1,4 @@
-//! Instruction sets: `probes/x86.toml` and `probes/arm.toml`.
+//! ISA extensions: `probes/x86.toml` and `probes/arm.toml`.
 
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
@@ -6,24 +6,23 @@ use std::sync::LazyLock;
 use indexmap::IndexMap;
 use serde::{Deserialize, Deserializer};
 
-use crate::base::platform::Arch;
-use crate::base::text::suggestion;
+use crate::base::{Arch, suggestion};
 use crate::machine::Family;
 
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields, rename_all = "kebab-case")]
-pub struct Set {
+pub struct Extension {
     #[serde(skip)]
     pub name: String,
     flags: BTreeMap<Family, Vec<String>>,
     #[serde(rename = "macro")]
     pub predefined_macro: String,
-    /// Every x86 set has one, and no other.
+    /// Every x86 extension has one, and no Arm extension does.
     pub cpuid: Option<CpuidTest>,
     pub state: Option<RegisterState>,
-    /// A bit of Linux's HWCAP, or from 64 of HWCAP2.
+    /// Its bit in Linux's HWCAP; 64 and above are the bits of HWCAP2.
     pub hwcap: Option<usize>,
-    /// What `+NAME` brings with it.
+    /// The extensions that `+NAME` in `-march` enables too.
     #[serde(default)]
     pub implies: Vec<String>,
     pub sysctl: Option<String>,
@@ -55,7 +54,7 @@ pub enum Register {
     Edx,
 }
 
-/// Registers that the OS must save for a set to be usable.
+/// Registers that the OS must save for an extension to be usable.
 #[derive(Clone, Copy, Debug, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum RegisterState {
@@ -64,39 +63,44 @@ pub enum RegisterState {
     Amx,
 }
 
-static SETS: LazyLock<Vec<Set>> = LazyLock::new(|| {
-    let sets = ["x86.toml", "arm.toml"].into_iter().flat_map(super::manifest::<IndexMap<String, Set>>);
-    sets.map(|(name, set)| Set { name, ..set }).collect()
+static EXTENSIONS: LazyLock<Vec<Extension>> = LazyLock::new(|| {
+    let extensions =
+        ["x86.toml", "arm.toml"].into_iter().flat_map(super::manifest::<IndexMap<String, Extension>>);
+    extensions.map(|(name, extension)| Extension { name, ..extension }).collect()
 });
 
-pub fn all() -> &'static [Set] {
-    &SETS
+pub fn all() -> &'static [Extension] {
+    &EXTENSIONS
 }
 
-pub fn of(arch: Arch) -> impl Iterator<Item = &'static Set> {
-    all().iter().filter(move |set| set.is_of(arch))
+pub fn of(arch: Arch) -> impl Iterator<Item = &'static Extension> {
+    all().iter().filter(move |extension| extension.is_of(arch))
 }
 
-pub fn named(name: &str) -> Result<&'static Set, String> {
+pub fn named(name: &str) -> Result<&'static Extension, String> {
     let unknown = || {
-        format!("unknown instruction set `{name}`; {}", suggestion(name, all().iter().map(|set| &set.name)))
+        format!(
+            "unknown instruction set `{name}`; {}",
+            suggestion(name, all().iter().map(|extension| &extension.name))
+        )
     };
-    all().iter().find(|set| set.name == name).ok_or_else(unknown)
+    all().iter().find(|extension| extension.name == name).ok_or_else(unknown)
 }
 
-/// The set that part of an option's name spells: `AVX_VNNI`, `SSE42`, `AVX512`.
-pub fn spelt(words: &str) -> Option<&'static Set> {
+/// The extension that part of an option's name spells: `AVX_VNNI`, `SSE42`, `AVX512`.
+pub fn spelt(words: &str) -> Option<&'static Extension> {
     let squeezed = |text: &str| text.to_lowercase().replace(['_', '-', '.'], "");
     let words = squeezed(words);
-    all().iter().find(|set| {
-        set.aliases
+    all().iter().find(|extension| {
+        extension
+            .aliases
             .iter()
-            .chain((!set.only_by_alias).then_some(&set.name))
+            .chain((!extension.only_by_alias).then_some(&extension.name))
             .any(|name| squeezed(name) == words)
     })
 }
 
-impl Set {
+impl Extension {
     pub fn program(&self) -> &'static str {
         super::embedded(&format!("{}/{}.c", if self.cpuid.is_some() { "x86" } else { "arm" }, self.name))
     }
@@ -111,13 +115,13 @@ impl Set {
         if self.cpuid.is_some() { arch.is_x86() } else { arch == Arch::Aarch64 }
     }
 
-    /// An architecture that is not known by name may be 32-bit Arm, which has some of these sets too.
+    /// An architecture that is not known by name may be 32-bit Arm, which has some of these extensions too.
     pub fn is_foreign_to(&self, arch: Arch) -> bool {
         !self.is_of(arch) && (self.cpuid.is_some() || arch != Arch::Other)
     }
 }
 
-impl<'de> Deserialize<'de> for &'static Set {
+impl<'de> Deserialize<'de> for &'static Extension {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         named(&String::deserialize(deserializer)?).map_err(serde::de::Error::custom)
     }

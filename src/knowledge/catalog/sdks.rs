@@ -5,17 +5,23 @@ use std::sync::LazyLock;
 use indexmap::IndexMap;
 use serde::{Deserialize, Deserializer};
 
-use crate::base::text::suggestion;
+use crate::base::suggestion;
 use crate::knowledge::profile::PathTemplate;
 
 #[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
 pub struct Catalog {
     pub prefixes: Vec<PathTemplate>,
     pub programs: Vec<PathTemplate>,
     pub headers: Vec<PathTemplate>,
     pub libraries: Vec<PathTemplate>,
     pub dlls: Vec<PathTemplate>,
+    /// Finds CUDA's major release in the libraries that an SDK needs, or in what its `cuda-function` returns.
+    pub cuda_release: String,
+    /// Finds the loader's complaint in what that function prints.
+    pub cuda_missing: String,
+    /// A library that ships one file of kernels for each AMD GPU, and the place that holds them.
+    pub kernels: IndexMap<String, String>,
     sdks: IndexMap<String, Sdk>,
 }
 

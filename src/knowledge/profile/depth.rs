@@ -3,10 +3,9 @@
 use std::collections::HashMap;
 use std::ops::Range;
 
-use super::condition::Condition;
-use super::condition::fact::Fact;
-use super::{Content, Piece, Profile};
-use crate::base::error::{Error, Result};
+use super::condition::{Condition, Expr};
+use super::{BuildVariable, Piece, Profile};
+use crate::base::{Error, Result};
 
 const MAX_DEPTH: usize = 100;
 /// A few lines that each name the last one twice would take years to work out.
@@ -19,33 +18,33 @@ enum Node<'p> {
     Place(&'p str),
 }
 
-/// What it names, and where the first of that is written.
-fn uses<'p>(content: &'p Content, node: Node) -> Option<(Vec<Node<'p>>, Range<usize>)> {
+/// The nodes that `node` names, and where its definition starts.
+fn uses<'p>(profile: &'p Profile, node: Node) -> Option<(Vec<Node<'p>>, Range<usize>)> {
     let conditions: Vec<&Condition> = match node {
-        Node::Fact(name) => vec![content.facts.get(name)?],
-        Node::Option(name) => content.options.get(name)?.conditions().collect(),
+        Node::Fact(name) => vec![profile.facts.get(name)?],
+        Node::Option(name) => profile.options.get(name)?.conditions().collect(),
         Node::Place(name) => {
-            let templates = content.places.get(name)?;
+            let templates = profile.places.get(name)?;
             let pieces = templates.iter().flat_map(|template| template.all_pieces());
             let places = pieces.filter_map(|piece| match piece {
                 Piece::Place(name) => Some(Node::Place(name)),
-                Piece::Cmake => Some(Node::Place("cmake")),
+                Piece::Build(BuildVariable::Cmake) => Some(Node::Place("cmake")),
                 _ => None,
             });
             return Some((places.collect(), templates.first()?.span.clone()));
         }
     };
     let named =
-        conditions.iter().flat_map(|condition| condition.expr.facts()).filter_map(|fact| match fact {
-            Fact::Defined(name) => Some(Node::Fact(name)),
-            Fact::Option(name) => Some(Node::Option(name)),
+        conditions.iter().flat_map(|condition| condition.expr.leaves()).filter_map(|leaf| match leaf {
+            Expr::Fact { name, .. } if profile.facts.contains_key(name.as_str()) => Some(Node::Fact(name)),
+            Expr::Option(name) => Some(Node::Option(name)),
             _ => None,
         });
     Some((named.collect(), conditions.first()?.span.clone()))
 }
 
 struct Walk<'p> {
-    content: &'p Content,
+    profile: &'p Profile,
     /// The depth and the steps of each.
     measured: HashMap<Node<'p>, (usize, usize)>,
     path: Vec<Node<'p>>,
@@ -54,7 +53,7 @@ struct Walk<'p> {
 impl<'p> Walk<'p> {
     fn measure(&mut self, node: Node<'p>) -> Result<(usize, usize), String> {
         if let Some(start) = self.path.iter().position(|other| *other == node) {
-            // An option breaks a circle, since it is worked out once.
+            // A cycle through an option ends, since options are memoised.
             let is_endless = !self.path[start..].iter().any(|node| matches!(node, Node::Option(_)));
             return if is_endless {
                 Err("is defined in terms of itself, or of something that is".into())
@@ -70,7 +69,7 @@ impl<'p> Walk<'p> {
         }
         self.path.push(node);
         let (mut depth, mut steps) = (0, 1);
-        for used in uses(self.content, node).into_iter().flat_map(|(used, _)| used) {
+        for used in uses(self.profile, node).into_iter().flat_map(|(used, _)| used) {
             let (below, more) = self.measure(used)?;
             (depth, steps) = (depth.max(below + 1), steps + more);
         }
@@ -85,10 +84,10 @@ impl<'p> Walk<'p> {
 }
 
 pub fn check(profile: &Profile) -> Result<()> {
-    let mut walk = Walk { content: &profile.content, measured: HashMap::new(), path: Vec::new() };
+    let mut walk = Walk { profile, measured: HashMap::new(), path: Vec::new() };
     // The user's own files come first, since the fault is most likely theirs.
     for layer in profile.layers.iter().rev() {
-        let own = &layer.content;
+        let own = &layer.raw;
         let facts = own.facts.keys().map(|name| Node::Fact(name.get_ref()));
         let others = own
             .options
@@ -97,7 +96,7 @@ pub fn check(profile: &Profile) -> Result<()> {
             .chain(own.places.keys().map(|name| Node::Place(name)));
         for node @ (Node::Fact(name) | Node::Option(name) | Node::Place(name)) in facts.chain(others) {
             walk.measure(node).map_err(|fault| {
-                let span = uses(own, node).map_or(0..0, |(_, span)| span);
+                let span = uses(profile, node).map_or(0..0, |(_, span)| span);
                 layer.blame(
                     Error::new(format!("`{name}` {fault}")).help("shorten the chain, or break the circle"),
                     span,

@@ -6,12 +6,12 @@ use std::sync::{Arc, LazyLock, OnceLock};
 use camino::{Utf8Path, Utf8PathBuf};
 use include_dir::{Dir, include_dir};
 use itertools::Itertools;
+use semver::VersionReq;
 use serde::Deserialize;
 use toml::Spanned;
 
-use super::{Content, FORMAT, Project, Reader};
-use crate::base::error::{Error, Result};
-use crate::base::text::suggestion;
+use super::{FORMAT, Project, RawProfile, Reader};
+use crate::base::{Error, Result, suggestion};
 
 const MAX_DEPTH: usize = 32;
 const MAX_FILES: usize = 256;
@@ -51,10 +51,7 @@ impl BuiltIn {
     fn project(&self) -> Option<&Project> {
         let table = || {
             let rest = &self.text[self.text.find("\n[project]")?..];
-            self.parse(&rest[..rest[1..].find("\n[").map_or(rest.len(), |end| end + 1)])
-                .content
-                .project
-                .clone()
+            self.parse(&rest[..rest[1..].find("\n[").map_or(rest.len(), |end| end + 1)]).raw.project.clone()
         };
         self.project.get_or_init(table).as_ref()
     }
@@ -67,7 +64,7 @@ pub struct Layer {
     pub path: Utf8PathBuf,
     pub is_built_in: bool,
     pub text: Arc<str>,
-    pub content: Arc<Content>,
+    pub raw: Arc<RawProfile>,
 }
 
 impl Layer {
@@ -89,7 +86,7 @@ pub fn built_in_layers() -> impl Iterator<Item = &'static Layer> + Clone {
     BUILT_IN.iter().map(BuiltIn::layer)
 }
 
-/// Starts on the two largest, which nearly every profile extends, while the project is still being detected.
+/// Parses the two largest profiles, which nearly every other extends, while the project is still being detected.
 pub fn parse_shared_ahead() {
     rayon::spawn(|| drop(["cmake", "cuda"].map(built_in)));
 }
@@ -112,11 +109,42 @@ pub fn is_file_name(name: &str, extension: &str) -> bool {
     Utf8Path::new(name).extension().is_some_and(|ending| ending.eq_ignore_ascii_case(extension))
 }
 
-pub fn parse_file(path: &Utf8Path, text: String) -> Result<Layer> {
-    #[derive(Deserialize)]
-    struct Heading {
-        format: Option<Spanned<u32>>,
+/// The keys that say whether this buildprobe may read the rest.
+#[derive(Deserialize)]
+#[serde(rename_all = "kebab-case")]
+struct Heading {
+    format: Option<Spanned<u32>>,
+    required_version: Option<Spanned<String>>,
+}
+
+impl Heading {
+    fn check(self) -> Result<(), (Error, Range<usize>)> {
+        if let Some(required) = self.required_version {
+            let own = semver::Version::parse(env!("CARGO_PKG_VERSION")).expect("Cargo checks it");
+            let unreadable = |error| {
+                Error::new(format!("cannot read `required-version`: {error}"))
+                    .help("write it like >=0.2 or =0.2.1")
+            };
+            let range = VersionReq::parse(required.get_ref())
+                .map_err(|error| (unreadable(error), required.span()))?;
+            if !range.matches(&own) {
+                let error =
+                    Error::new(format!("this file requires buildprobe {range}; this is buildprobe {own}"));
+                return Err((
+                    error.help("install a release that fits, or change `required-version`"),
+                    required.span(),
+                ));
+            }
+        }
+        let Some(format) = self.format.filter(|format| *format.get_ref() != FORMAT) else { return Ok(()) };
+        let error =
+            Error::new(format!("this profile has format {format}; this buildprobe reads format {FORMAT}"));
+        let advice = if *format.get_ref() > FORMAT { "upgrade buildprobe" } else { "write `format = 1`" };
+        Err((error.help(advice), format.span()))
     }
+}
+
+pub fn parse_file(path: &Utf8Path, text: String) -> Result<Layer> {
     let refused = |error: toml::de::Error| {
         explain(error.message()).at(path.as_str(), &text, error.span().unwrap_or(0..0))
     };
@@ -126,29 +154,21 @@ pub fn parse_file(path: &Utf8Path, text: String) -> Result<Layer> {
             MAX_BYTES >> 20
         )));
     }
-    let content = toml::from_str::<Content>(&text);
-    // A newer format may fail to parse in any number of misleading ways.
-    if !content.as_ref().is_ok_and(|content| content.format.is_none_or(|format| format == FORMAT))
-        && let Heading { format: Some(format) } = toml::from_str(&text).map_err(refused)?
-        && *format.get_ref() != FORMAT
+    let raw = toml::from_str::<RawProfile>(&text);
+    // A file for a newer buildprobe may fail to parse in any number of misleading ways.
+    if !raw
+        .as_ref()
+        .is_ok_and(|raw| raw.format.is_none_or(|format| format == FORMAT) && raw.required_version.is_none())
     {
-        let error =
-            Error::new(format!("this profile has format {format}; this buildprobe reads format {FORMAT}"));
-        let advice = if *format.get_ref() > FORMAT { "upgrade buildprobe" } else { "write `format = 1`" };
-        return Err(error.help(advice).at(path.as_str(), &text, format.span()));
+        let heading: Heading = toml::from_str(&text).map_err(refused)?;
+        heading.check().map_err(|(error, span)| error.at(path.as_str(), &text, span))?;
     }
-    let content = content.map_err(refused)?.into();
-    Ok(Layer {
-        name: path.file_stem().unwrap_or_default().into(),
-        path: path.into(),
-        is_built_in: false,
-        text: text.into(),
-        content,
-    })
+    let (name, raw) = (path.file_stem().unwrap_or_default().into(), raw.map_err(refused)?.into());
+    Ok(Layer { name, path: path.into(), is_built_in: false, text: text.into(), raw })
 }
 
 /// Splits a parser's message into the fault and the advice.
-fn explain(message: &str) -> Error {
+pub(super) fn explain(message: &str) -> Error {
     if message.starts_with("unknown field") || message.starts_with("unknown variant") {
         let mut names = message.split('`').skip(1).step_by(2);
         let given = names.next().unwrap_or_default();
@@ -174,7 +194,7 @@ fn visit(layer: Layer, descendants: &mut Vec<Layer>, done: &mut Vec<Layer>, read
     if done.iter().any(|other| other.is(&layer)) {
         return Ok(());
     }
-    if let Some(extends) = &layer.content.extends {
+    if let Some(extends) = &layer.raw.extends {
         let blame = |error| layer.blame(error, extends.span());
         if descendants.len() > MAX_DEPTH || descendants.iter().any(|other| other.is(&layer)) {
             let error =
@@ -208,7 +228,7 @@ mod tests {
             let summary = |project: &super::Project| {
                 (project.title.clone(), project.version.len(), project.hints.len())
             };
-            assert_eq!(profile.project().map(summary), profile.layer().content.project.as_ref().map(summary));
+            assert_eq!(profile.project().map(summary), profile.layer().raw.project.as_ref().map(summary));
         }
     }
 }

@@ -5,14 +5,14 @@ use std::ops::Range;
 use serde::{Deserialize, Deserializer};
 use toml::Spanned;
 
-use crate::base::text::suggestion;
+use crate::base::suggestion;
 use crate::knowledge::catalog::sdks;
 use crate::knowledge::catalog::sdks::Sdk;
 
 #[derive(Clone, Debug)]
 pub struct PathTemplate {
     pub pieces: Vec<Piece>,
-    /// Written with a leading `!`: if its variables are set, the search ends here even in vain.
+    /// Written with a leading `!`: if its variables are set, the search ends here even if it finds nothing.
     pub binding: bool,
     pub span: Range<usize>,
 }
@@ -26,10 +26,19 @@ pub enum Piece {
     Environment(String),
     Place(String),
     Case(String),
-    /// By the search named, if the build makes that one and it finds a root; else by its first.
-    RootOf(&'static Sdk, Option<String>),
     Root,
     File,
+    Build(BuildVariable),
+    Lib64,
+    /// A path segment that resolves the symbolic links before it.
+    Real,
+}
+
+/// A variable whose value takes the whole build to work out.
+#[derive(Clone, Debug)]
+pub enum BuildVariable {
+    /// The root that the named search finds, if the build makes that search; else the main search's.
+    RootOf(&'static Sdk, Option<String>),
     /// The folders of the C and C++ compilers.
     Compilers,
     /// The CMake that the build runs.
@@ -37,9 +46,6 @@ pub enum Piece {
     /// The toolkit that a Visual Studio generator compiles with.
     StudioCuda,
     Multiarch,
-    Lib64,
-    /// A path segment that follows the links so far.
-    Real,
 }
 
 impl PathTemplate {
@@ -120,14 +126,14 @@ fn variable(rest: &mut &str) -> Result<Piece, String> {
             let name = name()?;
             let (sdk, search) =
                 name.split_once(':').map_or((&*name, None), |(sdk, search)| (sdk, Some(search.into())));
-            Ok(Piece::RootOf(sdks::named(sdk)?, search))
+            Ok(Piece::Build(BuildVariable::RootOf(sdks::named(sdk)?, search)))
         }
         "ROOT" => Ok(Piece::Root),
         "FILE" => Ok(Piece::File),
-        "MULTIARCH" => Ok(Piece::Multiarch),
-        "COMPILERS" => Ok(Piece::Compilers),
-        "CMAKE" => Ok(Piece::Cmake),
-        "VSCUDA" => Ok(Piece::StudioCuda),
+        "MULTIARCH" => Ok(Piece::Build(BuildVariable::Multiarch)),
+        "COMPILERS" => Ok(Piece::Build(BuildVariable::Compilers)),
+        "CMAKE" => Ok(Piece::Build(BuildVariable::Cmake)),
+        "VSCUDA" => Ok(Piece::Build(BuildVariable::StudioCuda)),
         "REAL" => Ok(Piece::Real),
         "LIB64" => Ok(Piece::Lib64),
         _ => {

@@ -1,13 +1,11 @@
 //! A rule and its fixes, as they are written.
 
 use indexmap::IndexMap;
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 
 use super::condition::{Condition, Message};
 use super::{Literal, Name};
-use crate::base::finding::{Severity, Stage};
-use crate::base::one_or_many::OneOrMany;
-use crate::base::version::Range;
+use crate::base::{OneOrMany, Range, Severity, Stage};
 use crate::knowledge::catalog::sdks::Sdk;
 
 #[derive(Clone, Debug, Deserialize)]

@@ -1,4 +1,4 @@
-//! A value with its place in the file. It wraps the parser's own type so that it can have a schema.
+//! A value with its source location. It wraps the parser's own type so that it can have a schema.
 
 use std::borrow::Borrow;
 use std::fmt;

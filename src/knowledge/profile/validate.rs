@@ -2,30 +2,37 @@
 
 use std::ops::Range;
 
-use super::condition::fact::Fact;
-use super::condition::{Condition, Expr, Message, vocabulary};
-use super::{
-    Cases, Content, Dependency, GpuSpec, Layer, Name, OptionSpec, PathTemplate, Pattern, Piece, Profile,
-    Rule, Spanned, TrialSpec,
+use super::condition::types::{
+    Parameter, Vocabulary, {self},
 };
-use crate::base::error::{Error, Result};
-use crate::base::text::suggestion;
-use crate::knowledge::catalog::sdks;
+use super::condition::{Argument, Condition, Expr, Message, is_option_name};
+use super::load::explain;
+use super::{
+    BuildVariable, Cases, Dependency, GpuSpec, Layer, Name, OptionSpec, PathTemplate, Pattern, Piece,
+    Profile, Rule, Spanned, TrialSpec,
+};
+use crate::base::{Error, Result, suggestion};
+use crate::knowledge::catalog::{isa, sdks};
 
-pub fn profile(profile: &Profile) -> Result<()> {
-    profile.layers.iter().try_for_each(|layer| Checker { profile, all: &profile.content, layer }.file())?;
+/// The built-in files are validated by a test. Another file can only add to what they declare.
+pub fn profile(profile: &Profile, vocabulary: &Vocabulary) -> Result<()> {
+    let mut layers = profile.layers.iter().filter(|layer| !layer.is_built_in).peekable();
+    if layers.peek().is_none() {
+        return Ok(());
+    }
+    layers.try_for_each(|layer| Checker { profile, vocabulary, layer }.file())?;
     super::depth::check(profile)
 }
 
 struct Checker<'a> {
     profile: &'a Profile,
-    all: &'a Content,
+    vocabulary: &'a Vocabulary,
     layer: &'a Layer,
 }
 
 impl Checker<'_> {
     fn file(&self) -> Result<()> {
-        let own = &self.layer.content;
+        let own = &self.layer.raw;
         if let Some(project) = &own.project
             && project.oldest.is_some() != project.newest.is_some()
         {
@@ -70,13 +77,13 @@ impl Checker<'_> {
         });
         parts.chain(own.places.values()).flatten().try_for_each(|template| self.path(template))?;
         for choice in own.find.values().flatten() {
-            self.declared("search", &choice.get_ref().name, self.all.searches.keys(), choice.span())?;
+            self.declared("search", &choice.get_ref().name, self.profile.searches.keys(), choice.span())?;
         }
         for choice in own.links.iter().flatten() {
             self.declared(
                 "SDK",
                 &choice.get_ref().name,
-                self.all.find.keys().map(|sdk| &sdk.kind),
+                self.profile.find.keys().map(|sdk| &sdk.kind),
                 choice.span(),
             )?;
         }
@@ -101,7 +108,8 @@ impl Checker<'_> {
     }
 
     fn need(&self, name: &str, span: Range<usize>) -> Result<()> {
-        let needs: Vec<&String> = sdks::all().map(|sdk| &sdk.kind).chain(self.all.trials.keys()).collect();
+        let needs: Vec<&String> =
+            sdks::all().map(|sdk| &sdk.kind).chain(self.profile.trials.keys()).collect();
         self.declared("SDK or trial", name, needs.iter(), span)
     }
 
@@ -134,7 +142,7 @@ impl Checker<'_> {
         }
         with.iter().try_for_each(|dependency| match dependency {
             Dependency::Sdk(sdk) => {
-                self.declared("SDK", &sdk.kind, self.all.find.keys().map(|sdk| &sdk.kind), trial.span())
+                self.declared("SDK", &sdk.kind, self.profile.find.keys().map(|sdk| &sdk.kind), trial.span())
             }
             _ => Ok(()),
         })
@@ -172,7 +180,7 @@ impl Checker<'_> {
         let texts = rule.fixes.iter().flat_map(|fix| &fix.text);
         texts.chain([&rule.message]).chain(&rule.symptom).try_for_each(|message| self.message(message))?;
         for name in rule.fixes.iter().flat_map(|fix| fix.set.keys()) {
-            self.declared("option", name.get_ref(), self.all.options.keys(), name.span())?;
+            self.declared("option", name.get_ref(), self.profile.options.keys(), name.span())?;
         }
         rule.fixes
             .iter()
@@ -182,7 +190,7 @@ impl Checker<'_> {
 
     fn definition(&self, name: &Name) -> Result<()> {
         let text = name.get_ref();
-        if !matches!(vocabulary::resolve(text, Vec::new()), Ok((Fact::Defined(_), _))) {
+        if self.vocabulary.contains_key(text) || text.contains('.') || is_option_name(text) {
             return self.refuse(
                 format!("`{text}` cannot name a fact"),
                 "use a new name like `uses_cuda`",
@@ -193,54 +201,80 @@ impl Checker<'_> {
     }
 
     fn condition(&self, condition: &Condition) -> Result<()> {
-        self.expression(&condition.expr, &condition.span)
+        self.names(&condition.expr, &condition.span)?;
+        self.accept(types::check_truth(&condition.expr, self.vocabulary), &condition.span)
     }
 
     fn message(&self, message: &Message) -> Result<()> {
-        message.parts.iter().try_for_each(|part| self.expression(part, &message.span))
+        message.parts.iter().try_for_each(|part| {
+            self.names(part, &message.span)?;
+            self.accept(types::check(part, self.vocabulary), &message.span)
+        })
     }
 
-    fn expression(&self, expr: &Expr, span: &Range<usize>) -> Result<()> {
-        expr.facts().into_iter().try_for_each(|fact| {
-            let span = span.clone();
-            match fact {
-                Fact::Place(name) => self.declared("place", name, self.all.places.keys(), span),
-                Fact::Option(name) | Fact::IsSet(name) | Fact::Given(name)
-                    if !self.all.options.contains_key(name) =>
-                {
-                    self.declared("option", name, self.all.options.keys(), span)
-                }
-                Fact::Defined(name) if !self.all.facts.contains_key(name.as_str()) => {
-                    let known = self
-                        .all
-                        .facts
-                        .keys()
-                        .map(|name| name.get_ref().clone())
-                        .chain(self.all.options.keys().cloned());
-                    self.refuse(
-                        format!("unknown fact `{name}`"),
-                        suggestion(name, known.chain(vocabulary::signatures())),
-                        span,
-                    )
-                }
-                Fact::Bound(name) => self.declared("bound", name, self.all.bounds.keys(), span),
-                Fact::Trial(name) => self.declared("trial", name, self.all.trials.keys(), span),
-                Fact::Wanted(name) | Fact::Asked(name) => self.need(name, span),
-                Fact::Sdk(sdk, _) | Fact::Ignored(sdk, _) if !self.all.find.contains_key(sdk) => {
-                    let advice = format!("extend a profile that has one, or add `{}` under [find]", sdk.kind);
-                    self.refuse(format!("this profile has no search for {}", sdk.title), advice, span)
-                }
-                _ => Ok(()),
-            }
+    fn accept<T>(&self, result: Result<T, String>, span: &Range<usize>) -> Result<()> {
+        result.map(drop).map_err(|fault| self.layer.blame(explain(&fault), span.clone()))
+    }
+
+    fn names(&self, expr: &Expr, span: &Range<usize>) -> Result<()> {
+        expr.leaves().into_iter().try_for_each(|leaf| match leaf {
+            Expr::Option(name) => self.argument(Parameter::Option, name, span.clone()),
+            Expr::Fact { name, arguments } => self.fact(name, arguments, span.clone()),
+            _ => Ok(()),
         })
+    }
+
+    fn fact(&self, name: &str, arguments: &[Argument], span: Range<usize>) -> Result<()> {
+        let Some(signature) = self.vocabulary.get(name) else {
+            if arguments.is_empty() && self.profile.facts.contains_key(name) {
+                return Ok(());
+            }
+            let own = self.profile.facts.keys().map(|name| name.get_ref()).chain(self.profile.options.keys());
+            return self.refuse(
+                format!("unknown fact `{name}`"),
+                suggestion(name, own.chain(self.vocabulary.keys())),
+                span,
+            );
+        };
+        if !signature.takes(arguments) {
+            return self.accept::<()>(Err(format!("`{name}` is written `{}`", signature.text)), &span);
+        }
+        let sdk = name.split_once('.').and_then(|(kind, _)| sdks::all().find(|sdk| sdk.kind == kind));
+        if let Some(sdk) = sdk.filter(|sdk| !self.profile.find.contains_key(sdk)) {
+            let advice = format!("extend a profile that has one, or add `{}` under [find]", sdk.kind);
+            return self.refuse(format!("this profile has no search for {}", sdk.title), advice, span);
+        }
+        let mut given = signature.parameters().zip(arguments);
+        given.try_for_each(|(parameter, argument)| self.argument(parameter, argument.as_str(), span.clone()))
+    }
+
+    fn argument(&self, parameter: Parameter, text: &str, span: Range<usize>) -> Result<()> {
+        match parameter {
+            Parameter::Option => self.declared("option", text, self.profile.options.keys(), span),
+            Parameter::Place => self.declared("place", text, self.profile.places.keys(), span),
+            Parameter::Bound => self.declared("bound", text, self.profile.bounds.keys(), span),
+            Parameter::Trial => self.declared("trial", text, self.profile.trials.keys(), span),
+            Parameter::Need => self.need(text, span),
+            Parameter::Regex => self.accept(Pattern::try_from(text.to_owned()), &span),
+            Parameter::Sdk => self.accept(sdks::named(text), &span),
+            Parameter::Extension => self.accept(isa::named(text), &span),
+            Parameter::Extensions => {
+                text.split_whitespace().try_for_each(|name| self.accept(isa::named(name), &span))
+            }
+            Parameter::AnyText => Ok(()),
+        }
     }
 
     fn path(&self, template: &PathTemplate) -> Result<()> {
         template.all_pieces().into_iter().try_for_each(|piece| match piece {
-            Piece::Place(name) => self.declared("place", name, self.all.places.keys(), template.span.clone()),
-            Piece::Case(name) => self.declared("case", name, self.all.cases.keys(), template.span.clone()),
-            Piece::RootOf(_, Some(name)) => {
-                self.declared("search", name, self.all.searches.keys(), template.span.clone())
+            Piece::Place(name) => {
+                self.declared("place", name, self.profile.places.keys(), template.span.clone())
+            }
+            Piece::Case(name) => {
+                self.declared("case", name, self.profile.cases.keys(), template.span.clone())
+            }
+            Piece::Build(BuildVariable::RootOf(_, Some(name))) => {
+                self.declared("search", name, self.profile.searches.keys(), template.span.clone())
             }
             _ => Ok(()),
         })

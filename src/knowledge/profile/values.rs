@@ -1,6 +1,6 @@
 //! Values that a profile may write in more than one way.
 
-use serde::de::{DeserializeOwned, Error as _, IntoDeserializer};
+use serde::de::Error as _;
 use serde::{Deserialize, Deserializer};
 use serde_untagged::UntaggedEnumVisitor;
 

@@ -8,13 +8,10 @@ use itertools::Itertools;
 
 use super::programs::{LAUNCHERS, is_script, library_candidates, real};
 use super::{Dependencies, optional_headers, stamp};
-use crate::base::language::Language;
-use crate::base::locked;
-use crate::base::platform::Os;
-use crate::base::which::which;
+use crate::base::{Language, Os, locked, which};
 use crate::host::files;
 use crate::live::workspace::Workspace;
-use crate::machine::trial::SOURCES;
+use crate::machine::SOURCES;
 
 /// Search paths that the loader and the linker use, and no compiler prints.
 const SEARCH_VARIABLES: [&str; 4] = ["PATH", "LD_LIBRARY_PATH", "LD_RUN_PATH", "LD_PRELOAD"];

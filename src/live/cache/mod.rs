@@ -16,8 +16,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::Xxh3Default;
 
-use crate::base::error::Known;
-use crate::base::locked;
+use crate::base::{Known, locked};
 use crate::host;
 use crate::host::files;
 use crate::host::files::Stamp;

@@ -1,4 +1,4 @@
-//! The headers that `__has_include` asks for. No compiler reports those that were not then read.
+//! The headers that `__has_include` tests for. A compiler reports only those that it then reads.
 
 use std::sync::LazyLock;
 
@@ -9,7 +9,7 @@ static MENTION: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(pattern).expect("the pattern is valid")
 });
 
-/// `None` if one is named through a macro.
+/// `None` if a name comes from a macro, so that it cannot be read here.
 pub fn in_text(text: &[u8]) -> Option<Vec<String>> {
     let mut names = Vec::new();
     for mention in MENTION.captures_iter(text) {
@@ -17,7 +17,7 @@ pub fn in_text(text: &[u8]) -> Option<Vec<String>> {
         let line = String::from_utf8_lossy(line).replace('#', " ");
         let before: Vec<_> = line.split_whitespace().collect();
         match (mention.get(3), mention.get(2), before.as_slice()) {
-            // A stand-in for compilers that lack it.
+            // A fallback definition for compilers without `__has_include`.
             (_, _, ["define"]) => {}
             (Some(name), ..) if mention.get(1).is_none() => {
                 names.push(String::from_utf8(name.as_bytes().into()).ok()?);

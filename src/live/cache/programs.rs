@@ -7,8 +7,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 use itertools::Itertools;
 
 use super::{Dependencies, stamp};
-use crate::base::locked;
-use crate::base::paths::with_origin;
+use crate::base::{locked, with_origin};
 use crate::host::files;
 use crate::live::elf;
 

@@ -1,7 +1,6 @@
 //! The command line of `cmake`. Source: its manual, cmake(1).
 
-use crate::base::error::{Error, Result};
-use crate::base::setting::{Define, parse_define};
+use crate::base::{Define, Error, Result, parse_define};
 
 /// A change to the cache. CMake applies them in the order given.
 #[derive(Clone, Debug)]

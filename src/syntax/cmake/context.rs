@@ -2,9 +2,8 @@
 
 use camino::Utf8Path;
 
-use super::find_query::FindQuery;
 use super::parser::Script;
-use super::value::Value;
+use super::{FindQuery, Value};
 
 pub trait EvaluationContext {
     /// What the cache holds before the files are read.

@@ -6,11 +6,9 @@ use camino::{Utf8Path, Utf8PathBuf};
 use indexmap::IndexSet;
 use itertools::{Itertools, chain};
 
-use super::context::EvaluationContext;
-use super::outline::Outline;
 use super::parser::walk;
-use super::value::Value;
-use crate::base::paths::tidy;
+use super::{EvaluationContext, Outline, Value};
+use crate::base::tidy;
 
 const MAX_FILES: usize = 20_000;
 /// A partly known name with less known text than this would match almost anything.

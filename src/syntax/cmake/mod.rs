@@ -1,11 +1,13 @@
 //! CMake's own formats, read without running CMake.
 
 pub mod arguments;
-pub mod context;
-pub mod find_query;
-pub mod mentions;
-pub mod outline;
+mod context;
+mod find_query;
+mod mentions;
+mod outline;
 pub mod parser;
 pub mod presets;
 pub mod reader;
-pub mod value;
+mod value;
+
+pub use self::{context::*, find_query::*, mentions::*, outline::*, value::*};

@@ -7,8 +7,8 @@ use camino::{Utf8Path, Utf8PathBuf};
 use indexmap::{IndexMap, IndexSet};
 use itertools::Itertools;
 
-use super::value::Value;
-use crate::base::version::Version;
+use super::Value;
+use crate::base::Version;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct SourceLocation {

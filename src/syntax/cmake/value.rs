@@ -6,7 +6,7 @@ use std::{fmt, mem};
 use camino::Utf8Path;
 use itertools::{Itertools, chain};
 
-use crate::base::setting::is_true;
+use crate::base::is_true;
 
 /// Known text with gaps. A gap stands for any text that only CMake could work out, and prints as `...`.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]

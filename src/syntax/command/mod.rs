@@ -1,5 +1,6 @@
-//! The build command as the user has it, followed step by step and never run.
+//! Follows the user's build command step by step, without running it, to find how it configures.
 
+mod expand;
 pub mod pip;
 pub mod shell;
 pub mod windows;
@@ -8,20 +9,17 @@ use camino::{Utf8Path, Utf8PathBuf};
 use indexmap::IndexMap;
 use itertools::Itertools;
 
+use self::expand::Scope;
 use self::shell::{Piece, Word};
 use super::cmake::arguments;
 use super::cmake::arguments::Arguments;
 use super::cmake::presets::Kind;
-use crate::base::error::{Error, Known, Result};
-use crate::base::paths::{SLASHES, program_name, tidy};
-use crate::base::platform::Os;
-use crate::base::which::which;
+use crate::base::{Error, Os, Result, SLASHES, program_name, tidy};
 use crate::machine::Machine;
 
-/// What `make -j` with no number counts as.
+/// The job count assumed for `make -j` with no number.
 pub const UNLIMITED_JOBS: u64 = 1000;
 const MAX_DEPTH: usize = 8;
-const MAX_WORD_BYTES: usize = 1 << 20;
 
 #[derive(Clone, Debug)]
 pub enum Tool {
@@ -39,12 +37,12 @@ pub struct Invocation {
     /// The CMake or the Python that is run, as written.
     pub program: Option<String>,
     pub folder: Utf8PathBuf,
-    /// `None` unsets.
+    /// Changes to the environment. `None` unsets.
     pub environment: IndexMap<String, Option<String>>,
     /// Folders that an earlier step removes.
     pub removed: Vec<Utf8PathBuf>,
     pub jobs: Option<u64>,
-    /// A build or a workflow preset, which names the rest.
+    /// A build or workflow preset of a later step, which names the configure preset.
     pub later_preset: Option<(Kind, String)>,
     pub open_files: Option<u64>,
     pub updates_submodules: bool,
@@ -52,16 +50,9 @@ pub struct Invocation {
 }
 
 pub fn read(words: &[String], machine: &Machine, folder: &Utf8Path) -> Result<Invocation> {
-    let mut shell = Shell {
-        machine,
-        folder: folder.into(),
-        exported: IndexMap::new(),
-        local: IndexMap::new(),
-        removed: Vec::new(),
-        open_files: None,
-        updates_submodules: false,
-        found: None,
-    };
+    let scope = Scope { machine, folder: folder.into(), exported: IndexMap::new(), local: IndexMap::new() };
+    let mut shell =
+        Shell { scope, removed: Vec::new(), open_files: None, updates_submodules: false, found: None };
     let words = match words {
         [script] if machine.os()? == Os::Windows => &[windows::as_posix(script)],
         _ => words,
@@ -78,11 +69,7 @@ pub fn unknown_program(name: &str) -> Error {
 }
 
 struct Shell<'m> {
-    machine: &'m Machine,
-    folder: Utf8PathBuf,
-    exported: IndexMap<String, Option<String>>,
-    /// Assigned, and not exported.
-    local: IndexMap<String, String>,
+    scope: Scope<'m>,
     removed: Vec<Utf8PathBuf>,
     open_files: Option<u64>,
     updates_submodules: bool,
@@ -90,117 +77,29 @@ struct Shell<'m> {
 }
 
 impl Shell<'_> {
-    fn exported(&self, name: &str) -> Result<Option<String>> {
-        self.exported.get(name).cloned().map_or_else(|| Ok(self.machine.variable(name)?), Ok)
-    }
-
-    fn variable(&self, name: &str) -> Result<Option<String>> {
-        match self.local.get(name) {
-            _ if name == "PWD" => Ok(Some(self.folder.to_string())),
-            Some(value) => Ok(Some(value.clone())),
-            None => self.exported(&name.replace(windows::X86, "(x86)")),
-        }
-    }
-
-    fn output(&self, words: &[Word]) -> Result<String> {
-        let words = self.expand(words)?;
-        Ok(match &words.iter().map(String::as_str).collect_vec()[..] {
-            ["nproc", ..]
-            | ["sysctl", "-n", "hw.ncpu" | "hw.logicalcpu"]
-            | ["getconf", "_NPROCESSORS_ONLN"] => self.machine.resources()?.cores.to_string(),
-            ["pwd"] => self.folder.to_string(),
-            ["dirname", path] => Utf8Path::new(path).parent().map_or("/", Utf8Path::as_str).into(),
-            ["realpath", path] | ["readlink", "-f", path] => {
-                self.machine.real(&self.folder.join(path))?.into()
-            }
-            ["which", name] | ["command", "-v", name] => {
-                let path = self.exported("PATH")?.unwrap_or_default();
-                let folders = path.split(self.machine.os()?.path_separator()).collect_vec();
-                let exists = |path: &Utf8Path| Known::Ok(self.machine.exists(path) == Ok(true));
-                // This is a POSIX shell's syntax, so no `.exe` is added on any system.
-                which(name, &folders, Os::Linux, exists)?.unwrap_or_default().into()
-            }
-            _ => {
-                let advice = "buildprobe runs nothing; put the result in the command, or leave off the quotes so that your shell does";
-                return Err(
-                    Error::new(format!("cannot tell what `$({})` prints", words.join(" "))).help(advice)
-                );
-            }
-        })
-    }
-
-    /// One text for each piece, and whether the shell splits it.
-    fn values(&self, word: &Word) -> Result<Vec<(String, bool)>> {
-        let value = |(piece, is_quoted): &(Piece, bool)| {
-            let text = match piece {
-                Piece::Text(text) => return Ok((text.clone(), false)),
-                Piece::Output(words) => self.output(words)?,
-                Piece::Variable(name, fallback) => {
-                    match (self.variable(name)?.filter(|value| !value.is_empty()), fallback) {
-                        (None, Some(fallback)) => self.joined(fallback)?,
-                        (value, _) => value.unwrap_or_default(),
-                    }
-                }
-            };
-            if text.len() > MAX_WORD_BYTES {
-                Err(Error::new("a word of the command expands to more than 1 MB"))
-            } else {
-                Ok((text, !is_quoted))
-            }
-        };
-        word.0.iter().map(value).collect()
-    }
-
-    fn joined(&self, word: &Word) -> Result<String> {
-        Ok(self.values(word)?.into_iter().map(|(text, _)| text).collect())
-    }
-
-    fn expand(&self, words: &[Word]) -> Result<Vec<String>> {
-        let mut fields: Vec<Option<String>> = Vec::new();
-        for word in words {
-            fields.push(None);
-            for (text, splits) in self.values(word)? {
-                let splits = splits && word.assigned_name().is_none();
-                for (index, part) in text.split(|c: char| splits && c.is_ascii_whitespace()).enumerate() {
-                    fields.extend((index > 0).then_some(None));
-                    if let Some(field) = fields.last_mut().filter(|_| !splits || !part.is_empty()) {
-                        field.get_or_insert_default().push_str(part);
-                    }
-                }
-            }
-        }
-        Ok(fields.into_iter().flatten().collect())
-    }
-
     fn step(&mut self, words: &[Word], depth: usize) -> Result<()> {
-        // A prompt that was copied with the command.
+        // Skip a `$` prompt that was pasted with the command.
         let words = words.strip_prefix(&[Word(vec![(Piece::Text("$".into()), false)])]).unwrap_or(words);
         let (assignments, words) =
             words.split_at(words.iter().take_while(|word| word.assigned_name().is_some()).count());
-        let (words, outer) = (self.expand(words)?, (self.exported.clone(), self.local.clone()));
+        let words = self.scope.expand(words)?;
+        let outer = (self.scope.exported.clone(), self.scope.local.clone());
         for assignment in assignments {
-            let text = self.joined(assignment)?;
+            let text = self.scope.expand_unsplit(assignment)?;
             let (name, value) = text.split_once('=').unwrap_or_default();
-            if words.is_empty() && self.exported(name)?.is_none() {
-                self.local.insert(name.into(), value.into());
+            if words.is_empty() && self.scope.exported(name)?.is_none() {
+                self.scope.local.insert(name.into(), value.into());
             } else {
-                self.export(&text);
+                self.scope.export(&text);
             }
         }
+        // Assignments before any other command apply to that command alone.
         let is_lasting = words.first().is_none_or(|name| ["export", "unset"].contains(&name.as_str()));
         self.run(&words, depth)?;
         if !is_lasting {
-            (self.exported, self.local) = outer;
+            (self.scope.exported, self.scope.local) = outer;
         }
         Ok(())
-    }
-
-    fn export(&mut self, word: &str) {
-        let (name, value) =
-            word.split_once('=').map_or((word, None), |(name, value)| (name, Some(value.into())));
-        if let Some(value) = value.or(self.local.shift_remove(name)) {
-            self.exported.insert(name.into(), Some(value));
-        }
     }
 
     fn run(&mut self, words: &[String], depth: usize) -> Result<()> {
@@ -208,44 +107,41 @@ impl Shell<'_> {
         let name = &*program_name(program);
         let texts = arguments.iter().map(String::as_str).collect_vec();
         let operands = texts.iter().filter(|word| !word.starts_with('-'));
+        let folder = self.scope.folder.clone();
+        let absolute = |path: &str| tidy(&folder.join(path));
         match (name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.'), &texts[..]) {
             _ if depth > MAX_DEPTH => return Err(unknown_program(name)),
-            ("export", _) => operands.for_each(|word| self.export(word)),
-            ("set", [first, ..]) if first.contains('=') => self.export(&arguments.join(" ")),
+            ("export", _) => operands.for_each(|word| self.scope.export(word)),
+            ("set", [first, ..]) if first.contains('=') => self.scope.export(&arguments.join(" ")),
             ("unset", _) => operands.for_each(|name| {
-                self.local.shift_remove(*name);
-                self.exported.insert(name.to_string(), None);
+                self.scope.local.shift_remove(*name);
+                self.scope.exported.insert(name.to_string(), None);
             }),
             ("env", ["-u" | "--unset", name, ..]) => {
-                self.exported.insert(name.to_string(), None);
+                self.scope.exported.insert(name.to_string(), None);
                 return self.run(&[&words[..1], &arguments[2..]].concat(), depth);
             }
             ("env", [first, ..]) if !first.starts_with('-') => {
                 let (assignments, rest) =
                     arguments.split_at(texts.iter().take_while(|word| word.contains('=')).count());
-                assignments.iter().for_each(|word| self.export(word));
+                assignments.iter().for_each(|word| self.scope.export(word));
                 return self.run(rest, depth + 1);
             }
-            ("cd" | "pushd", [folder] | ["/d", folder]) if *folder != "-" => {
-                self.folder = tidy(&self.folder.join(folder))
-            }
+            ("cd" | "pushd", [to] | ["/d", to]) if *to != "-" => self.scope.folder = absolute(to),
             ("rm", _) => self.removed.extend(operands.map(|path| {
-                tidy(&self.folder.join(
-                    path.trim_end_matches("/*").trim_end_matches("CMakeCache.txt").trim_end_matches('*'),
-                ))
+                absolute(path.trim_end_matches("/*").trim_end_matches("CMakeCache.txt").trim_end_matches('*'))
             })),
             ("ulimit", ["-n" | "-Sn", count]) => self.open_files = count.parse().ok().or(Some(u64::MAX)),
             ("mkdir" | "echo" | "tee" | "true" | "ls" | "date" | "set" | "tail" | "head" | "cat", _) => {}
             ("nice", ["-n", _, ..]) => return self.run(&arguments[2..], depth + 1),
             ("time" | "nice" | "nohup" | "command" | "exec", _) => return self.run(arguments, depth + 1),
             ("sh" | "bash", ["-c" | "-ec", script]) => {
-                let folder = self.folder.clone();
-                shell::lexed(script, depth)?.iter().try_for_each(|words| self.step(words, depth + 1))?;
-                self.folder = folder;
+                shell::lex(script, depth)?.iter().try_for_each(|words| self.step(words, depth + 1))?;
+                self.scope.folder = folder;
             }
             ("git", ["submodule", "update", ..]) => self.updates_submodules = true,
             ("git", ["submodule" | "status" | "log" | "describe", ..]) => {}
-            // These come after the build.
+            // These cannot affect a build that is already configured.
             ("sudo" | "ctest" | "cpack" | "ldconfig" | "cp" | "mv" | "ln" | "strip", _)
                 if self.found.is_some() => {}
             ("python" | "py", ["-c", ..]) if self.found.is_some() => {}
@@ -260,8 +156,8 @@ impl Shell<'_> {
             ("pip", _) => self.start(Tool::Pip(pip::parse(words, 1)?), Some(program))?,
             ("uv", ["pip", ..]) => {
                 let install = pip::parse(words, 2)?;
-                let below = if self.machine.os()? == Os::Windows { "Scripts" } else { "bin" };
-                let active = self.exported("VIRTUAL_ENV")?.or(self.exported("CONDA_PREFIX")?);
+                let below = if self.scope.machine.os()? == Os::Windows { "Scripts" } else { "bin" };
+                let active = self.scope.exported("VIRTUAL_ENV")?.or(self.scope.exported("CONDA_PREFIX")?);
                 let python =
                     install.python.clone().or(active.map(|folder| format!("{folder}/{below}/python")));
                 self.start(Tool::Pip(install), python.as_ref())?;
@@ -270,25 +166,18 @@ impl Shell<'_> {
                 self.start(Tool::SetupPy(arguments.into()), Some(program))?;
             }
             ("python" | "py" | "sh" | "bash", [script, ..]) if !script.starts_with('-') => {
-                self.start(
-                    Tool::Script(tidy(&self.folder.join(script)), arguments[1..].into()),
-                    Some(program).filter(|_| name.starts_with("py")),
-                )?;
+                let python = name.starts_with("py").then_some(program);
+                self.start(Tool::Script(absolute(script), arguments[1..].into()), python)?;
             }
             ("module" | "ml" | "conda" | "mamba" | "micromamba" | "spack" | "source" | "call" | "", _) => {
-                return Err(Error::new(format!(
-                    "cannot follow `{}`, which changes the environment",
-                    words.join(" ")
-                ))
-                .help("run it in your shell first, and give buildprobe the rest"));
+                let cause = format!("cannot follow `{}`, which changes the environment", words.join(" "));
+                let advice = "run it in your shell first, and give buildprobe the rest";
+                return Err(Error::new(cause).help(advice));
             }
-            // What was just built.
+            // A program that the build has just made.
             _ if program.contains(SLASHES) && self.found.iter().any(|found| found.has_built) => {}
             _ if program.contains(SLASHES) || name.contains('.') => {
-                self.start(
-                    Tool::Script(tidy(&self.folder.join(program.replace('\\', "/"))), arguments.into()),
-                    None,
-                )?;
+                self.start(Tool::Script(absolute(&program.replace('\\', "/")), arguments.into()), None)?;
             }
             _ => return Err(unknown_program(name)),
         }
@@ -296,23 +185,22 @@ impl Shell<'_> {
     }
 
     fn start(&mut self, tool: Tool, program: Option<&String>) -> Result<()> {
-        if let Some(earlier) = &self.found {
+        match (self.found.as_ref().map(|earlier| &earlier.tool), &tool) {
             // setup.py is often run to clean or to build, and then to install.
-            if !matches!((&earlier.tool, &tool), (Tool::SetupPy(_), Tool::SetupPy(_))) {
-                return Err(match (&earlier.tool, &tool) {
-                    (Tool::Script(script, _), _) | (_, Tool::Script(script, _)) => {
-                        unknown_program(script.as_str())
-                    }
-                    _ => Error::new("the command starts more than one build or install")
-                        .help("run those that prepare the build first, and give buildprobe the last"),
-                });
+            (None, _) | (Some(Tool::SetupPy(_)), Tool::SetupPy(_)) => {}
+            (Some(Tool::Script(script, _)), _) | (_, Tool::Script(script, _)) => {
+                return Err(unknown_program(script.as_str()));
+            }
+            _ => {
+                let advice = "run those that prepare the build first, and give buildprobe the last";
+                return Err(Error::new("the command starts more than one build or install").help(advice));
             }
         }
         self.found = Some(Invocation {
             tool,
             program: program.cloned(),
-            folder: self.folder.clone(),
-            environment: self.exported.clone(),
+            folder: self.scope.folder.clone(),
+            environment: self.scope.exported.clone(),
             removed: self.removed.clone(),
             jobs: None,
             later_preset: None,
@@ -325,35 +213,27 @@ impl Shell<'_> {
 
     /// `make`, `ninja` or `cmake --build`.
     fn build(&mut self, name: &str, program: &String, words: &[&str]) -> Result<()> {
+        // The value of the last of these options, whether it is attached or in the next word.
         let after = |names: &[&str]| {
             let index = words.iter().rposition(|word| names.iter().any(|name| word.starts_with(name)))?;
-            let attached =
+            let value =
                 names.iter().find_map(|name| words[index].strip_prefix(name))?.trim_start_matches('=');
-            Some(
-                Some(attached)
-                    .filter(|value| !value.is_empty())
-                    .or(words.get(index + 1).copied())
-                    .unwrap_or_default(),
-            )
+            Some(if value.is_empty() { words.get(index + 1).copied().unwrap_or_default() } else { value })
         };
         let is_cmake = name.starts_with("cmake");
         let preset = after(&["--preset"]).or(after(&["--workflow"]));
         if self.found.is_none() {
             let folder = if is_cmake { after(&["--build"]) } else { after(&["-C"]) }.unwrap_or(".");
-            let arguments = Arguments {
-                path: preset.is_none().then(|| folder.into()),
-                only_builds: preset.is_none(),
-                ..Arguments::default()
-            };
+            let path = preset.is_none().then(|| folder.into());
+            let arguments = Arguments { path, only_builds: preset.is_none(), ..Arguments::default() };
             self.start(Tool::Cmake(arguments), is_cmake.then_some(program))?;
         }
+        let jobs_in = |flags: String| Some(flags.split_once("-j")?.1.trim().split(' ').next()?.into());
         let by_variable = match is_cmake {
-            true => self.exported("CMAKE_BUILD_PARALLEL_LEVEL")?,
-            false => self
-                .exported("MAKEFLAGS")?
-                .and_then(|flags| Some(flags.split_once("-j")?.1.trim().split(' ').next()?.into())),
+            true => self.scope.exported("CMAKE_BUILD_PARALLEL_LEVEL")?,
+            false => self.scope.exported("MAKEFLAGS")?.and_then(jobs_in),
         };
-        let cores = self.machine.resources()?.cores;
+        let cores = self.scope.machine.resources()?.cores;
         let Some(found) = &mut self.found else { return Ok(()) };
         let has_ninja =
             name == "ninja" || matches!(&found.tool, Tool::Cmake(arguments) if arguments.names_ninja());

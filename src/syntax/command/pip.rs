@@ -1,8 +1,6 @@
 //! `pip install` and `uv pip install`. Sources: their manuals, and scikit-build-core's on its settings.
 
-use crate::base::error::{Error, Result};
-use crate::base::paths::SLASHES;
-use crate::base::version::Version;
+use crate::base::{Error, Result, SLASHES, Version};
 
 const WITH_VALUE: &str = "-c --constraint -t --target --prefix --root --src -i --index-url --extra-index-url --index --default-index -f \
     --find-links --no-binary --only-binary --upgrade-strategy --cache-dir --log --proxy --retries --timeout --trusted-host --cert -w \
@@ -22,16 +20,16 @@ pub struct Install {
     /// Arguments for CMake, from `-C cmake.*`.
     pub cmake_words: Vec<String>,
     pub python: Option<String>,
-    /// The command without those.
+    /// The command without its `-C cmake.*` settings.
     pub words: Vec<String>,
 }
 
-/// As the package index compares names.
-pub fn normal_name(name: &str) -> String {
+/// A package's name in the form that package indexes compare.
+fn normal_name(name: &str) -> String {
     name.to_lowercase().replace(['_', '.'], "-")
 }
 
-/// The first `launcher` words start pip.
+/// `launcher` is the number of words that start pip: 3 for `python -m pip`.
 pub fn parse(words: &[String], launcher: usize) -> Result<Install> {
     let mut install = Install { is_isolated: true, words: words[..launcher].into(), ..Install::default() };
     let (mut rest, mut action, mut extra_arguments) = (words[launcher..].iter(), None, Vec::new());
@@ -52,12 +50,11 @@ pub fn parse(words: &[String], launcher: usize) -> Result<Install> {
             ("-C" | "--config-settings" | "--config-setting", Some((key, value)))
                 if key.trim_start_matches("skbuild.").starts_with("cmake.") =>
             {
+                let define = |name| format!("-D{name}={value}");
                 match key.trim_start_matches("skbuild.").trim_start_matches("cmake.") {
                     "args" => extra_arguments.extend(value.split(';').map(String::from)),
-                    "build-type" => install.cmake_words.push(format!("-DCMAKE_BUILD_TYPE={value}")),
-                    key => install
-                        .cmake_words
-                        .extend(key.strip_prefix("define.").map(|name| format!("-D{name}={value}"))),
+                    "build-type" => install.cmake_words.push(define("CMAKE_BUILD_TYPE")),
+                    key => install.cmake_words.extend(key.strip_prefix("define.").map(define)),
                 }
                 continue;
             }
@@ -71,15 +68,13 @@ pub fn parse(words: &[String], launcher: usize) -> Result<Install> {
             }
             ("-e" | "--editable", _) => install.targets.push(target(value)),
             _ if word.starts_with('-') => {}
-            _ if action.is_none() => action = Some(word),
+            _ if action.is_none() => action = Some(word.as_str()),
             _ => install.targets.push(target(word)),
         }
         install.words.extend([word].into_iter().chain(separate).cloned());
     }
     install.cmake_words.extend(extra_arguments);
-    if action.is_none_or(|action| !["install", "wheel"].contains(&action.as_str()))
-        || install.targets.is_empty()
-    {
+    if !matches!(action, Some("install" | "wheel")) || install.targets.is_empty() {
         return Err(Error::new(format!("`{}` builds nothing", words.join(" ")))
             .help("give the `pip install` that builds the project"));
     }
@@ -88,14 +83,8 @@ pub fn parse(words: &[String], launcher: usize) -> Result<Install> {
 
 fn target(word: &str) -> Target {
     if let Some((_, address)) = word.split_once("://") {
-        let last = address
-            .split('#')
-            .next()
-            .unwrap_or_default()
-            .trim_end_matches('/')
-            .rsplit('/')
-            .next()
-            .unwrap_or_default();
+        let path = address.split('#').next().unwrap_or_default().trim_end_matches('/');
+        let last = path.rsplit('/').next().unwrap_or_default();
         let (name, tag) = last.split_once('@').unwrap_or((last, ""));
         let version = tag.parse().ok().filter(|_| tag.contains('.'));
         return Target::Package { name: normal_name(name.trim_end_matches(".git")), version };
@@ -104,16 +93,13 @@ fn target(word: &str) -> Target {
         return Target::Folder(word.split('[').next().unwrap_or_default().into());
     }
     let name = word.split(['[', '=', '<', '>', '~', '!', ';', ' ']).next().unwrap_or_default();
-    let version = word
-        .split(';')
-        .next()
-        .and_then(|text| text.split_once("=="))
-        .and_then(|(_, version)| Version::leading(version.trim_start_matches('=')));
+    let pinned = word.split(';').next().and_then(|text| text.split_once("=="));
+    let version = pinned.and_then(|(_, version)| Version::leading(version.trim_start_matches('=')));
     Target::Package { name: normal_name(name), version }
 }
 
 impl Install {
-    /// The command, made to build afresh: a cached or an installed wheel ignores every setting.
+    /// The command with flags that force a rebuild, because a cached or installed wheel ignores all settings.
     pub fn rebuilding(&self, package: Option<&str>) -> Vec<String> {
         let mut words = self.words.clone();
         let has = |start: &str| self.words.iter().any(|word| word.starts_with(start));
@@ -126,7 +112,7 @@ impl Install {
                 words.push(format!("--reinstall-package={package}"));
             } else if !is_uv && has("install") && !has("--force-reinstall") {
                 words.push("--force-reinstall".into());
-                // It would replace the very packages that the build is made against.
+                // Without `--no-deps`, that would also replace the packages which the build compiles against.
                 words.extend((!self.is_isolated && !has("--no-deps")).then(|| "--no-deps".into()));
             }
         }

@@ -5,15 +5,16 @@ use std::str::Chars;
 
 use itertools::Itertools;
 
-use crate::base::error::{Error, Result};
+use crate::base::{Error, Result};
 
 const MAX_DEPTH: usize = 16;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Piece {
     Text(String),
-    /// With the text of `${NAME:-text}`.
+    /// A name, and the default of `${NAME:-default}`.
     Variable(String, Option<Word>),
+    /// `$(words)`, or the same in backquotes.
     Output(Vec<Word>),
 }
 
@@ -24,23 +25,24 @@ pub struct Word(pub Vec<(Piece, bool)>);
 /// The words after `--`. One word is a script; several were already split by the user's shell.
 pub fn commands(words: &[String]) -> Result<Vec<Vec<Word>>> {
     refuse_typography(words)?;
-    let is_mark = |word: &String| ["&&", ";", "\n"].contains(&word.as_str());
+    let is_separator = |word: &String| ["&&", ";", "\n"].contains(&word.as_str());
     let literal = |word: &String| {
         Word(vec![(Piece::Text(word.trim_start_matches('\u{FEFF}').trim_end_matches('\r').into()), true)])
     };
     let all = match words {
-        [script] => lexed(script, 0)?,
-        _ => words.split(is_mark).map(|words| words.iter().map(literal).collect_vec()).collect(),
+        [script] => lex(script, 0)?,
+        _ => words.split(is_separator).map(|words| words.iter().map(literal).collect_vec()).collect(),
     };
     Ok(all.into_iter().filter(|words| !words.is_empty()).collect())
 }
 
-pub fn lexed(script: &str, depth: usize) -> Result<Vec<Vec<Word>>> {
+pub fn lex(script: &str, depth: usize) -> Result<Vec<Vec<Word>>> {
     let script = script.trim_start_matches('\u{FEFF}').replace("\r\n", "\n");
     Lexer { rest: script.trim_end_matches('\r').chars().peekable(), depth }.commands(None)
 }
 
-/// A shell would pass these on as they are, so the real command would fail or mean something else.
+/// Refuses typographic dashes, quotes and spaces. A shell passes them on unchanged, so the real command
+/// would fail or mean something else.
 pub fn refuse_typography(words: &[String]) -> Result<()> {
     let faults = [
         (r"(?:^|[\s='\x22])[\u{2010}-\u{2015}\u{2212}]-?\w", "a typographic dash where `-` belongs"),
@@ -56,7 +58,7 @@ pub fn refuse_typography(words: &[String]) -> Result<()> {
     Ok(())
 }
 
-fn unfollowed(what: &str) -> Error {
+fn cannot_follow(what: &str) -> Error {
     Error::new(format!("cannot follow {what} in the command"))
         .help("give the plain commands, joined by && or ;")
 }
@@ -74,7 +76,7 @@ impl Lexer<'_> {
     fn commands(&mut self, close: Option<char>) -> Result<Vec<Vec<Word>>> {
         self.depth += 1;
         if self.depth > MAX_DEPTH {
-            return Err(unfollowed(&format!("more than {MAX_DEPTH} levels of nesting")));
+            return Err(cannot_follow(&format!("more than {MAX_DEPTH} levels of nesting")));
         }
         let mut commands: Vec<Vec<Word>> = vec![Vec::new()];
         loop {
@@ -85,11 +87,11 @@ impl Lexer<'_> {
                 self.depth -= 1;
                 return Ok(commands.into_iter().filter(|words| !words.is_empty()).collect());
             }
-            match next.ok_or_else(|| unfollowed("an open `$(` or backquote"))? {
+            match next.ok_or_else(|| cannot_follow("an open `$(` or backquote"))? {
                 '#' => while self.rest.next_if(|c| *c != '\n').is_some() {},
-                '(' | ')' => return Err(unfollowed("brackets")),
-                '|' if self.eat('|') && self.eat('|') => return Err(unfollowed("`||`")),
-                // The guard has taken the `|` of a pipe.
+                '(' | ')' => return Err(cannot_follow("brackets")),
+                '|' if self.eat('|') && self.eat('|') => return Err(cannot_follow("`||`")),
+                // A pipe. The guard above has already consumed its `|`.
                 '|' => commands.push(Vec::new()),
                 '&' if self.eat('&') && self.eat('>') => drop(self.redirection(close)?),
                 '&' => {
@@ -125,20 +127,17 @@ impl Lexer<'_> {
             match mark {
                 '\'' => {
                     let text = self.rest.peeking_take_while(|c| *c != '\'').collect();
-                    self.rest.next().ok_or_else(|| unfollowed("an open quote"))?;
+                    self.rest.next().ok_or_else(|| cannot_follow("an open quote"))?;
                     word.0.push((Piece::Text(text), true));
                 }
                 '"' => {
                     word.0.push((Piece::Text(String::new()), true));
-                    while let Some(mark) = Some(self.rest.next().ok_or_else(|| unfollowed("an open quote"))?)
-                        .filter(|c| *c != '"')
-                    {
+                    while !self.eat('"') {
+                        let mark = self.rest.next().ok_or_else(|| cannot_follow("an open quote"))?;
                         self.piece(mark, true, &mut word)?;
                     }
                 }
-                '~' if word.ends_with_separator()
-                    && self.rest.peek().is_none_or(|c| *c == '/' || ends(c)) =>
-                {
+                '~' if word.expands_tilde() && self.rest.peek().is_none_or(|c| *c == '/' || ends(c)) => {
                     word.0.push((Piece::Variable("HOME".into(), None), true));
                 }
                 _ => self.piece(mark, false, &mut word)?,
@@ -182,11 +181,10 @@ impl Lexer<'_> {
         let fallback =
             (self.depth <= MAX_DEPTH && self.eat('-')).then(|| self.word(Some('}'))).transpose()?;
         self.depth -= 1;
-        if self.eat('}') {
-            Ok(Piece::Variable(name, fallback))
-        } else {
-            Err(unfollowed(&format!("`${{{name}...}}`")))
+        if !self.eat('}') {
+            return Err(cannot_follow(&format!("`${{{name}...}}`")));
         }
+        Ok(Piece::Variable(name, fallback))
     }
 }
 
@@ -198,8 +196,8 @@ impl Word {
         }
     }
 
-    /// Where a shell expands `~`: at the start, and in an assignment.
-    fn ends_with_separator(&self) -> bool {
+    /// Whether a shell expands a `~` here: at the start of a word, or after `=` or `:` in an assignment.
+    fn expands_tilde(&self) -> bool {
         match (self.0.last(), self.assigned_name()) {
             (Some((Piece::Text(text), false)), Some(_)) => text.ends_with(['=', ':']),
             (last, _) => last.is_none(),
@@ -209,6 +207,6 @@ impl Word {
     /// The `NAME` of `NAME=value`.
     pub fn assigned_name(&self) -> Option<&str> {
         let Some((Piece::Text(text), _)) = self.0.first() else { return None };
-        text.split_once('=').map(|(name, _)| name).filter(|name| crate::base::text::is_plain_name(name))
+        text.split_once('=').map(|(name, _)| name).filter(|name| crate::base::is_plain_name(name))
     }
 }

@@ -2,7 +2,7 @@
 
 use regex::{Captures, Regex};
 
-/// Stands for the `(x86)` that ends some names, which a POSIX shell's cannot hold.
+/// Replaces the `(x86)` of names such as `ProgramFiles(x86)`, which a POSIX shell does not allow.
 pub const X86: &str = "__X86";
 const POWERSHELL_VARIABLE: &str = r"(?i:\$env:(\w+)|\$\{env:(\w+(?:\(x86\))?)\})";
 
@@ -15,22 +15,21 @@ fn variable(name: &str) -> String {
     format!("${{{}}}", if name == "CD" { "PWD" } else { &name })
 }
 
+fn either<'t>(found: &Captures<'t>, group: usize, other: usize) -> &'t str {
+    found.get(group).or(found.get(other)).map_or("", |part| part.as_str())
+}
+
 pub fn as_posix(script: &str) -> String {
     let script = replace(script, r"([`^]| \\)\r?\n", |_| " ".into());
     // cmd's `set` takes the rest of the command, with any quotes in it.
-    let script = replace(
-        &script,
-        r#"(?im)(^|&)\s*set\s+(?:"(\w+)=([^\r\n]*?)"|(\w+)=([^&\r\n]*?))[ \t]*(&|\r?$)"#,
-        |found| {
-            let part = |either: [usize; 2]| {
-                either.iter().find_map(|group| found.get(*group)).map_or("", |part| part.as_str())
-            };
-            let (name, value) = (part([2, 4]).to_uppercase(), part([3, 5]).replace('"', "\0"));
-            let step =
-                if value.is_empty() { format!("unset {name}") } else { format!("export {name}=\"{value}\"") };
-            format!("{} {step} {}", &found[1], &found[6])
-        },
-    );
+    let set = r#"(?im)(^|&)\s*set\s+(?:"(\w+)=([^\r\n]*?)"|(\w+)=([^&\r\n]*?))[ \t]*(&|\r?$)"#;
+    let script = replace(&script, set, |found| {
+        // A NUL stands for a quote inside the value until the last step below.
+        let (name, value) = (either(found, 2, 4).to_uppercase(), either(found, 3, 5).replace('"', "\0"));
+        let step =
+            if value.is_empty() { format!("unset {name}") } else { format!("export {name}=\"{value}\"") };
+        format!("{} {step} {}", &found[1], &found[6])
+    });
     let script = replace(&script, r"(?im)(^|[;&])\s*\$env:(\w+)\s*(\+?)=\s*", |found| {
         let name = found[2].to_uppercase();
         let old = if found[3].is_empty() { String::new() } else { format!("\"${{{name}}}\"") };
@@ -43,9 +42,7 @@ pub fn as_posix(script: &str) -> String {
     let script = replace(&script, r"(?i)%(\w+(?:\(x86\))?)%", |found| variable(&found[1]));
     // PowerShell does not split a variable's value.
     let in_powershell = |text: &str, quote: &str| {
-        let name =
-            |found: &Captures| variable(found.get(1).or(found.get(2)).map_or("", |name| name.as_str()));
-        replace(text, POWERSHELL_VARIABLE, |found| format!("{quote}{}{quote}", name(found)))
+        replace(text, POWERSHELL_VARIABLE, |found| format!("{quote}{}{quote}", variable(either(found, 1, 2))))
     };
     // A backslash is part of a path. So is a `;` inside a word, unless a quote has just closed.
     replace(&script, &format!(r#"'[^']*';?|"[^"]*";?|\\|;(?:\s|$)|;|{POWERSHELL_VARIABLE}"#), |found| {
@@ -63,7 +60,7 @@ pub fn as_posix(script: &str) -> String {
 
 #[cfg(test)]
 mod tests {
-    use super::super::shell::{Piece, lexed};
+    use super::super::shell::{Piece, lex};
 
     fn words(script: &str) -> Vec<Vec<String>> {
         let text = |piece: &Piece| match piece {
@@ -72,7 +69,7 @@ mod tests {
             Piece::Output(_) => unreachable!(),
         };
         let word = |word: &super::super::shell::Word| word.0.iter().map(|(piece, _)| text(piece)).collect();
-        lexed(&super::as_posix(script), 0)
+        lex(&super::as_posix(script), 0)
             .unwrap()
             .iter()
             .map(|words| words.iter().map(word).collect())

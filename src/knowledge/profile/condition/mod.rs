@@ -1,8 +1,7 @@
 //! The condition language, and messages that hold facts.
 
-pub mod fact;
 mod parse;
-pub mod vocabulary;
+pub mod types;
 
 use std::ops::Range;
 
@@ -10,36 +9,64 @@ use serde::de::Error as _;
 use serde::{Deserialize, Deserializer};
 use toml::Spanned;
 
-use self::fact::Fact;
 use super::Pattern;
-use crate::base::version::{Comparison, Version};
+use crate::base::Comparison;
 
 #[derive(Clone, Debug)]
 pub enum Expr {
     Bool(bool),
     Text(String),
-    Version(Version),
-    Fact(Fact),
+    Option(String),
+    /// A built-in fact, or one of the profile's `[facts]`.
+    Fact {
+        name: String,
+        arguments: Vec<Argument>,
+    },
     Not(Box<Expr>),
     All(Vec<Expr>),
     Any(Vec<Expr>),
     Matches(Box<Expr>, Pattern),
-    CompareText(Comparison, Box<[Expr; 2]>),
-    CompareVersions(Comparison, Box<[Expr; 2]>),
+    Compare(Comparison, Box<[Expr; 2]>),
+}
+
+#[derive(Clone, Debug)]
+pub enum Argument {
+    Quoted(String),
+    Bare(String),
+}
+
+impl Argument {
+    pub fn as_str(&self) -> &str {
+        let (Self::Quoted(text) | Self::Bare(text)) = self;
+        text
+    }
 }
 
 impl Expr {
-    pub fn facts(&self) -> Vec<&Fact> {
+    fn operands(&self) -> &[Self] {
         match self {
-            Self::Bool(_) | Self::Text(_) | Self::Version(_) => Vec::new(),
-            Self::Fact(fact) => vec![fact],
-            Self::Not(operand) | Self::Matches(operand, _) => operand.facts(),
-            Self::All(operands) | Self::Any(operands) => operands.iter().flat_map(Self::facts).collect(),
-            Self::CompareText(_, sides) | Self::CompareVersions(_, sides) => {
-                sides.iter().flat_map(Self::facts).collect()
-            }
+            Self::Bool(_) | Self::Text(_) | Self::Option(_) | Self::Fact { .. } => &[],
+            Self::Not(operand) | Self::Matches(operand, _) => std::slice::from_ref(operand),
+            Self::All(operands) | Self::Any(operands) => operands,
+            Self::Compare(_, sides) => &sides[..],
         }
     }
+
+    /// The literals, options and facts in it.
+    pub fn leaves(&self) -> Vec<&Self> {
+        match self.operands() {
+            [] => vec![self],
+            operands => operands.iter().flat_map(Self::leaves).collect(),
+        }
+    }
+
+    pub fn names_fact(&self, is_it: impl Fn(&str) -> bool) -> bool {
+        self.leaves().iter().any(|leaf| matches!(leaf, Self::Fact { name, .. } if is_it(name)))
+    }
+}
+
+pub fn is_option_name(name: &str) -> bool {
+    !name.contains('.') && name.contains(|c: char| c.is_ascii_uppercase())
 }
 
 #[derive(Clone, Debug)]
@@ -52,8 +79,7 @@ pub struct Condition {
 impl<'de> Deserialize<'de> for Condition {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let text = Spanned::<String>::deserialize(deserializer)?;
-        let expr =
-            parse::expression(text.get_ref()).and_then(parse::Typed::into_truth).map_err(D::Error::custom)?;
+        let expr = parse::expression(text.get_ref()).map_err(D::Error::custom)?;
         Ok(Self { expr, span: text.span(), text: text.into_inner() })
     }
 }
@@ -79,7 +105,7 @@ impl<'de> Deserialize<'de> for Message {
             } else {
                 let unclosed = || D::Error::custom("a `{` is not closed; write `{{` for a brace");
                 let (inner, after) = after.split_once('}').ok_or_else(unclosed)?;
-                parts.push(parse::expression(inner).map_err(D::Error::custom)?.expr);
+                parts.push(parse::expression(inner).map_err(D::Error::custom)?);
                 rest = after;
             }
         }

@@ -1,13 +1,10 @@
-//! The grammar and the type rules of conditions.
+//! The grammar of conditions.
 
 use std::iter::Peekable;
 use std::vec;
 
-use super::fact::Type;
-use super::vocabulary::Argument;
-use super::{Expr, vocabulary};
-use crate::base::text::suggestion;
-use crate::base::version::Comparison;
+use super::{Argument, Expr, is_option_name};
+use crate::base::Comparison;
 
 const MAX_DEPTH: usize = 64;
 
@@ -19,12 +16,7 @@ enum Token {
     Mark(char),
 }
 
-pub struct Typed {
-    pub expr: Expr,
-    kind: Type,
-}
-
-type Parsed = Result<Typed, String>;
+type Parsed = Result<Expr, String>;
 
 pub fn expression(text: &str) -> Parsed {
     let mut parser = Parser { tokens: tokens(text)?.into_iter().peekable(), depth: 0 };
@@ -32,19 +24,6 @@ pub fn expression(text: &str) -> Parsed {
     match parser.tokens.next() {
         None => Ok(parsed),
         token => Err(expected("`and` or `or`", token)),
-    }
-}
-
-impl Typed {
-    pub fn into_truth(self) -> Result<Expr, String> {
-        match self.kind {
-            Type::Bool | Type::List | Type::Setting => Ok(self.expr),
-            _ => Err("text and versions are neither true nor false; compare them with `==` or `>=`".into()),
-        }
-    }
-
-    fn truth(expr: Expr) -> Self {
-        Self { expr, kind: Type::Bool }
     }
 }
 
@@ -122,10 +101,7 @@ impl Parser {
         while self.word(word) {
             operands.push(operand(self)?);
         }
-        if operands.len() == 1 {
-            return Ok(operands.remove(0));
-        }
-        Ok(Typed::truth(join(operands.into_iter().map(Typed::into_truth).collect::<Result<_, _>>()?)))
+        Ok(if operands.len() == 1 { operands.remove(0) } else { join(operands) })
     }
 
     fn negation(&mut self) -> Parsed {
@@ -133,11 +109,7 @@ impl Parser {
         if self.depth > MAX_DEPTH {
             return Err(format!("the condition is nested more than {MAX_DEPTH} deep"));
         }
-        let parsed = if self.word("not") {
-            Typed::truth(Expr::Not(self.negation()?.into_truth()?.into()))
-        } else {
-            self.comparison()?
-        };
+        let parsed = if self.word("not") { Expr::Not(self.negation()?.into()) } else { self.comparison()? };
         self.depth -= 1;
         Ok(parsed)
     }
@@ -147,22 +119,17 @@ impl Parser {
         if self.word("in") {
             self.require('[')?;
             let choices = self.list(']', Self::operand)?.into_iter();
-            let tests = choices.map(|choice| compared(&left, Comparison::Equal, &choice));
-            return Ok(Typed::truth(Expr::Any(tests.collect::<Result<_, _>>()?)));
+            let tests = choices.map(|choice| Expr::Compare(Comparison::Equal, [left.clone(), choice].into()));
+            return Ok(Expr::Any(tests.collect()));
         }
         if self.word("matches") {
-            return match (left.kind, self.tokens.next()) {
-                (Type::Bool, _) => Err("this is true or false already; use it alone or with `not`".into()),
-                (_, Some(Token::Quoted(pattern))) => {
-                    Ok(Typed::truth(Expr::Matches(left.expr.into(), pattern.try_into()?)))
-                }
-                (_, token) => Err(expected("a regular expression in quotes", token)),
+            return match self.tokens.next() {
+                Some(Token::Quoted(pattern)) => Ok(Expr::Matches(left.into(), pattern.try_into()?)),
+                token => Err(expected("a regular expression in quotes", token)),
             };
         }
         match self.tokens.next_if(|token| matches!(token, Token::Compare(_))) {
-            Some(Token::Compare(comparison)) => {
-                compared(&left, comparison, &self.operand()?).map(Typed::truth)
-            }
+            Some(Token::Compare(comparison)) => Ok(Expr::Compare(comparison, [left, self.operand()?].into())),
             _ => Ok(left),
         }
     }
@@ -181,14 +148,12 @@ impl Parser {
                 let inner = self.any()?;
                 self.require(')').map(|()| inner)
             }
-            Some(Token::Quoted(text)) => Ok(Typed { expr: Expr::Text(text), kind: Type::Text }),
-            Some(Token::Name(name)) if name == "true" || name == "false" => {
-                Ok(Typed::truth(Expr::Bool(name == "true")))
-            }
+            Some(Token::Quoted(text)) => Ok(Expr::Text(text)),
+            Some(Token::Name(name)) if name == "true" || name == "false" => Ok(Expr::Bool(name == "true")),
             Some(Token::Name(name)) if !["and", "or", "not", "in"].contains(&name.as_str()) => {
                 let arguments = if self.mark('(') { self.list(')', Self::argument)? } else { Vec::new() };
-                let (fact, kind) = vocabulary::resolve(&name, arguments)?;
-                Ok(Typed { expr: Expr::Fact(fact), kind })
+                let is_option = arguments.is_empty() && is_option_name(&name);
+                Ok(if is_option { Expr::Option(name) } else { Expr::Fact { name, arguments } })
             }
             token => Err(expected("a fact, an option or quoted text", token)),
         }
@@ -197,34 +162,10 @@ impl Parser {
     fn argument(&mut self) -> Result<Argument, String> {
         match self.tokens.next() {
             Some(Token::Quoted(text)) => Ok(Argument::Quoted(text)),
-            Some(Token::Name(name)) => Ok(Argument::Option(name)),
+            Some(Token::Name(name)) => Ok(Argument::Bare(name)),
             token => Err(expected("an argument", token)),
         }
     }
-}
-
-fn compared(left: &Typed, comparison: Comparison, right: &Typed) -> Result<Expr, String> {
-    let ordered = !matches!(comparison, Comparison::Equal | Comparison::Different);
-    let as_versions = ordered || left.kind == Type::Version || right.kind == Type::Version;
-    let side = |side: &Typed, other: &Typed| match (&side.expr, side.kind, other.kind) {
-        (_, Type::Bool | Type::List, _) => {
-            Err("this is true or false already; use it alone or with `not`".to_owned())
-        }
-        (Expr::Text(text), ..) if as_versions => text.parse().map(Expr::Version),
-        (_, Type::Word(_), _) if as_versions => {
-            Err("this is a word, not a version; use `==` with a word".to_owned())
-        }
-        (Expr::Text(text), _, Type::Word(words)) if !words.contains(&text.as_str()) => {
-            Err(format!("this is never '{text}'; {}", suggestion(text, words)))
-        }
-        (expr, ..) => Ok(expr.clone()),
-    };
-    let operands = Box::new([side(left, right)?, side(right, left)?]);
-    Ok(if as_versions {
-        Expr::CompareVersions(comparison, operands)
-    } else {
-        Expr::CompareText(comparison, operands)
-    })
 }
 
 #[cfg(test)]
@@ -232,39 +173,10 @@ mod tests {
     use super::*;
 
     #[test]
-    fn mistakes_are_refused_with_advice() {
-        let deep = "(".repeat(10_000);
-        for (text, advice) in [
-            ("cuda.verison >= '12'", "did you mean `cuda.version`"),
-            ("cuda.version >= 12.4", "put 12.4 in quotes"),
-            ("cuda.version >= 'twelve'", "not a version"),
-            ("cuda.version", "compare them"),
-            ("target.os == 'linx'", "did you mean `linux`"),
-            ("target.os in ['linux', 'Windows']", "did you mean `windows`"),
-            ("target.os > '3'", "not a version"),
-            ("build.cpu.has('avx-2')", "did you mean `avx2`"),
-            ("build.cpu.has(AVX)", "is written `build.cpu.has('SET')`"),
-            ("cuda.found == 'true'", "true or false already"),
-            ("checkout.matches('a', '(')", "regular expression"),
-            ("A matches '('", "regular expression"),
-            ("A matches B", "in quotes"),
-            ("A && B", "write `and`"),
-            ("A B", "expected `and` or `or`"),
-            ("(A", "expected `)`"),
-            ("A and", "at the end"),
-            ("A == 'x", "not closed"),
-            ("é", "unexpected `é`"),
-            ("", "at the end"),
-            (&deep, "nested"),
-        ] {
-            let error = expression(text).and_then(Typed::into_truth).expect_err(text);
-            assert!(error.contains(advice), "{text}: {error}");
-        }
-    }
-
-    #[test]
     fn and_binds_tighter_than_or() {
-        let Expr::Any(operands) = expression("A or not B and C").unwrap().expr else { panic!("not an `or`") };
-        assert!(matches!(&operands[..], [Expr::Fact(_), Expr::All(both)] if matches!(both[0], Expr::Not(_))));
+        let Expr::Any(operands) = expression("A or not B and C").unwrap() else { panic!("not an `or`") };
+        assert!(
+            matches!(&operands[..], [Expr::Option(_), Expr::All(both)] if matches!(both[0], Expr::Not(_)))
+        );
     }
 }

@@ -4,8 +4,7 @@ use camino::Utf8Path;
 use serde_json::Value;
 
 use super::{Context, Entry};
-use crate::base::error::{Error, Result};
-use crate::base::pattern;
+use crate::base::{Error, Result, pattern};
 
 const MAX_VALUE_BYTES: usize = 1 << 20;
 

@@ -9,11 +9,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use self::expand::Expander;
-use crate::base::error::{Error, Result};
-use crate::base::one_or_many::OneOrMany;
-use crate::base::paths::tidy;
-use crate::base::setting::Define;
-use crate::base::text::{line_at, suggestion};
+use crate::base::{Define, Error, OneOrMany, Result, line_at, suggestion, tidy};
 
 const FILES: [&str; 2] = ["CMakeUserPresets.json", "CMakePresets.json"];
 const MAX_DEPTH: usize = 64;

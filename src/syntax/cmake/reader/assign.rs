@@ -6,10 +6,11 @@ use itertools::Itertools;
 use super::condition;
 use super::state::State;
 use super::variables::Store;
-use crate::base::paths::tidy;
-use crate::syntax::cmake::outline::Declaration;
-use crate::syntax::cmake::parser::{self, Node};
-use crate::syntax::cmake::value::Value;
+use crate::base::tidy;
+use crate::syntax::cmake::parser::{
+    Node, {self},
+};
+use crate::syntax::cmake::{Declaration, Value};
 
 /// `set`, or else `unset`.
 pub fn set(state: &mut State, name: &Value, arguments: &[Value], is_set: bool) {

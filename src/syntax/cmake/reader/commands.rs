@@ -2,9 +2,9 @@
 
 use super::state::State;
 use super::{Reader, assign, find, project};
-use crate::base::paths::tidy;
+use crate::base::tidy;
+use crate::syntax::cmake::Value;
 use crate::syntax::cmake::parser::Command;
-use crate::syntax::cmake::value::Value;
 
 /// Commands with these prefixes set no variable.
 const SET_NOTHING: &str = "add_ target_ set_ install mark_as_advanced link_ include_directories enable_testing \

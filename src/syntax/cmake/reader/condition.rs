@@ -4,9 +4,8 @@ use std::cmp::Ordering;
 
 use super::expand::Word;
 use super::state::State;
-use crate::base::setting::is_true;
-use crate::base::version::Version;
-use crate::syntax::cmake::value::Value;
+use crate::base::{Version, is_true};
+use crate::syntax::cmake::Value;
 
 const MAX_DEPTH: usize = 64;
 const UNARY: &str = "EXISTS COMMAND DEFINED POLICY TARGET TEST IS_DIRECTORY IS_SYMLINK IS_ABSOLUTE IS_READABLE IS_WRITABLE IS_EXECUTABLE";

@@ -2,8 +2,8 @@
 
 use super::state::State;
 use super::{MAX_DEPTH, MAX_VALUE_BYTES};
+use crate::syntax::cmake::Value;
 use crate::syntax::cmake::parser::{Argument, Quoting};
-use crate::syntax::cmake::value::Value;
 
 /// An argument after expansion.
 pub struct Word {

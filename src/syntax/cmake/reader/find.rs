@@ -7,9 +7,8 @@ use itertools::{Itertools, chain};
 use super::Reader;
 use super::generated::{is_below, may_be_generated};
 use super::state::State;
-use crate::syntax::cmake::find_query::{FindKind, FindQuery, UNMODELLED_VARIABLES, path_variables};
 use crate::syntax::cmake::parser::{Command, Node};
-use crate::syntax::cmake::value::Value;
+use crate::syntax::cmake::{FindKind, FindQuery, UNMODELLED_VARIABLES, Value, path_variables};
 
 /// The modes of `message` that make configure fail.
 pub const FATAL_MODES: [&str; 2] = ["FATAL_ERROR", "SEND_ERROR"];

@@ -7,9 +7,8 @@ use camino::Utf8Path;
 
 use super::state::{Bindings, Reads};
 use super::{MAX_COMMANDS, MAX_DEPTH, Reader, condition, find};
-use crate::syntax::cmake::outline::SourceLocation;
 use crate::syntax::cmake::parser::{Command, Node};
-use crate::syntax::cmake::value::Value;
+use crate::syntax::cmake::{SourceLocation, Value};
 
 const MAX_ITERATIONS: usize = 256;
 

@@ -5,8 +5,8 @@ use std::collections::HashSet;
 use camino::{Utf8Path, Utf8PathBuf};
 
 use super::state::State;
-use crate::base::paths::tidy;
-use crate::syntax::cmake::value::Value;
+use crate::base::tidy;
+use crate::syntax::cmake::Value;
 
 /// The subcommands of `file()` with these prefixes create no file.
 const NON_WRITING: [&str; 8] =

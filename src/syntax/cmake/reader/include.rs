@@ -4,10 +4,9 @@ use camino::{Utf8Path, Utf8PathBuf};
 
 use super::variables::Variable;
 use super::{Reader, assign, generated};
-use crate::base::paths::tidy;
-use crate::syntax::cmake::outline::SourceLocation;
+use crate::base::tidy;
 use crate::syntax::cmake::parser::{Node, walk};
-use crate::syntax::cmake::value::Value;
+use crate::syntax::cmake::{SourceLocation, Value};
 
 /// CMake's modules with these prefixes only define commands, or variables that start with `CMAKE_`.
 const HARMLESS_MODULES: [&str; 7] =

@@ -3,8 +3,8 @@
 use itertools::Itertools;
 
 use super::state::State;
-use crate::base::version::Version;
-use crate::syntax::cmake::value::Value;
+use crate::base::Version;
+use crate::syntax::cmake::Value;
 
 const LANGUAGES: &str = "C CXX CUDA HIP Fortran ASM ASM_NASM OBJC OBJCXX ISPC Swift CSharp NONE";
 

@@ -10,9 +10,7 @@ use super::MAX_VALUE_BYTES;
 use super::flow::Definition;
 use super::generated::GeneratedFiles;
 use super::variables::{Store, Variable, Variables};
-use crate::syntax::cmake::context::EvaluationContext;
-use crate::syntax::cmake::outline::{Assignment, Call, Event, Outline, SourceLocation};
-use crate::syntax::cmake::value::Value;
+use crate::syntax::cmake::{Assignment, Call, EvaluationContext, Event, Outline, SourceLocation, Value};
 
 /// The arguments of a function or macro, by the names that its body uses for them.
 pub type Bindings = HashMap<Value, Value>;

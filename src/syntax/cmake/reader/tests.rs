@@ -1,10 +1,9 @@
 use camino::Utf8Path;
 
-use crate::syntax::cmake::context::EvaluationContext;
-use crate::syntax::cmake::find_query::FindQuery;
-use crate::syntax::cmake::outline::Outline;
-use crate::syntax::cmake::parser::{self, Script};
-use crate::syntax::cmake::value::Value;
+use crate::syntax::cmake::parser::{
+    Script, {self},
+};
+use crate::syntax::cmake::{EvaluationContext, FindQuery, Outline, Value};
 
 /// A project of one file, on a machine that has nothing. `${U}` is unknown.
 struct OneFile(Script);

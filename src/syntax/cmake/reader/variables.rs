@@ -4,8 +4,7 @@ use std::collections::HashMap;
 
 use indexmap::IndexMap;
 
-use crate::syntax::cmake::outline::SourceLocation;
-use crate::syntax::cmake::value::Value;
+use crate::syntax::cmake::{SourceLocation, Value};
 
 #[derive(Clone)]
 pub struct Variable {

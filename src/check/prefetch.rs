@@ -1,0 +1,45 @@
+//! Asks the machine's slow questions side by side, before the rules ask them one at a time.
+
+use itertools::Itertools;
+use rayon::prelude::*;
+
+use crate::base::{Language, Os};
+use crate::model::{Build, ChosenCompiler, LIBSTDCXX, Tool, kernel_failure};
+
+/// Asks about the compilers, CMake and Python, which nearly every rule needs.
+pub fn prefetch_tools(build: &Build) {
+    let needed =
+        Language::HOST.into_iter().filter(|language| build.toolchain.needs_language(*language) == Ok(true));
+    let compilers = needed.filter_map(|language| build.toolchain.locate(language).ok()?).collect_vec();
+    let (machine, environment) = (&build.machine, build.environment.for_tools());
+    let found = |tool, is_used: bool| is_used.then(|| build.tools.find(tool).ok().flatten()).flatten();
+    let (python, cmake) =
+        (found(Tool::Python, build.driver.python), found(Tool::Cmake, build.project.uses_cmake()));
+    let ask = |chosen: &ChosenCompiler| {
+        drop(rayon::join(|| chosen.compiler.failure(machine), || chosen.compiler.identity(machine)))
+    };
+    rayon::in_place_scope(|scope| {
+        scope.spawn(|_| drop(python.map(|python| machine.python(&python.path, environment))));
+        scope.spawn(|_| drop(cmake.map(|cmake| machine.banner(&cmake.path))));
+        scope.spawn(|_| compilers.par_iter().for_each(ask));
+        let on_linux = compilers
+            .last()
+            .filter(|chosen| chosen.compiler.language == Language::Cxx && machine.os() == Ok(Os::Linux));
+        on_linux.inspect(|chosen| scope.spawn(|_| drop(chosen.compiler.own_file(machine, LIBSTDCXX))));
+        drop(build.cmakelists.outline());
+    });
+}
+
+/// The slowest trials of all, to run in a thread of their own.
+pub fn gpu_trials(build: &Build) -> Option<impl FnOnce() + Send + '_> {
+    let used =
+        Language::GPU.into_iter().filter(|language| build.gpu_compilers.is_used(*language) == Ok(true));
+    let compilers = used.filter_map(|language| build.gpu_compilers.compiler(language).ok()?);
+    let (compilers, machine) = (compilers.collect_vec(), &build.machine);
+    (!compilers.is_empty()).then_some(move || {
+        std::thread::scope(|scope| {
+            scope.spawn(|| machine.gpus());
+            compilers.iter().for_each(|compiler| drop(kernel_failure(machine, compiler)));
+        })
+    })
+}

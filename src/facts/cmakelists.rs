@@ -1,0 +1,147 @@
+//! `cmakelists.`: what the project's own CMake files do.
+
+use itertools::Itertools;
+
+use super::Facts;
+use crate::base::{Known, Language, Origin, is_true, printable};
+use crate::machine::Dialect;
+use crate::model::{Build, Reading};
+use crate::syntax::cmake::{Event, Outline};
+
+pub fn declare(facts: &mut Facts) {
+    facts! { facts, "cmakelists";
+        /// There are files to read.
+        "is_read": Bool = |build| Reading::new(!build.cmakelists.outline()?.files.is_empty());
+        /// They declare that option or cache variable.
+        "declares('NAME')": Bool = |build, name| Reading::new(build.cmakelists.outline()?.declared.contains_key(name));
+        /// Its value at the end of the top folder, else as declared or given.
+        "value('NAME')": Setting = |build, name| build.cmakelists.value(name)?;
+        /// Such a command is certain.
+        "calls('REGEX')": Bool = |build, pattern| calls(build, pattern, Certainty::Certain)?;
+        /// Such a command is at least possible.
+        "may_call('REGEX')": Bool = |build, pattern| calls(build, pattern, Certainty::Possible)?;
+        /// The first language that is enabled, such as `CXX`.
+        "first_language": Text = |build| {
+            let outline = build.cmakelists.outline()?;
+            Reading::new(outline.calls_to("enable_language").next().map(|event| event.what.arguments[0].to_string()).as_deref())
+        };
+        /// The highest `cmake_minimum_required` that is certain.
+        "minimum": Version = |build| minimum(build)?;
+        /// Demands for what CMake 4 removed that are certain.
+        "needs_removed": List = |build| removed(build, Certainty::Certain)?;
+        /// Those that are at least possible.
+        "may_need_removed": List = |build| removed(build, Certainty::Possible)?;
+        /// A fatal message that the user's settings are certain to reach; `''` if none.
+        "refusal": Text = |build| fatal_error(build, &*build.cmakelists.outline()?)?;
+        /// Files that `include` or `add_subdirectory` is certain to load, that the source lacks and that no
+        /// earlier command could make.
+        "absent_files": List = |build| {
+            let (outline, is_updated) = (build.cmakelists.outline()?, build.request.command.updates_submodules);
+            missing(build, "loaded at", Certainty::Certain.among(&outline.missing_files).filter(|_| !is_updated))?
+        };
+        /// What a `REQUIRED` search that is certain [will not find](commands.md#what-it-requires).
+        "lacks": List = |build| missing(build, "required at", Certainty::Certain.among(&build.cmakelists.outline()?.missing_dependencies))?;
+        /// The same, also where an earlier package could change that.
+        "may_lack": List = |build| missing(build, "required at", build.cmakelists.outline()?.missing_dependencies.iter())?;
+        /// The C++ standard that the project insists on and the compiler lacks.
+        "standard_lacking": List = |build| unsupported_standard(build)?;
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Certainty {
+    Certain,
+    Possible,
+}
+
+impl Certainty {
+    fn among<T>(self, events: &[Event<T>]) -> impl Iterator<Item = &Event<T>> + Clone {
+        events.iter().filter(move |event| event.is_certain || self == Self::Possible)
+    }
+}
+
+fn calls(build: &Build, pattern: &str, certainty: Certainty) -> Known<Reading> {
+    let (outline, pattern) = (build.cmakelists.outline()?, format!("^(?:{pattern})( |$)"));
+    let event = certainty.among(&outline.calls).find(|event| event.what.matches(&pattern));
+    let Some(event) = event else { return Ok(Reading::new(false)) };
+    let subject = format!("{} {}", event.what.name, event.what.arguments.iter().take(1).join(""));
+    let causes =
+        build.cmakelists.causes_of(event)?.into_iter().filter(|(_, setting)| is_true(&setting.value));
+    let reading = Reading::new(true).because(causes.map(|(name, setting)| setting.evidence(&name)));
+    Ok(reading.because([build.cmakelists.locate(&subject, event)]))
+}
+
+fn minimum(build: &Build) -> Known<Reading> {
+    let outline = build.cmakelists.outline()?;
+    let highest = Certainty::Certain.among(&outline.minimum_versions).max_by_key(|event| &event.what);
+    let evidence = highest.map(|event| build.cmakelists.locate("cmake_minimum_required", event));
+    Ok(Reading::new(highest.map(|event| event.what.clone())).because(evidence))
+}
+
+fn removed(build: &Build, certainty: Certainty) -> Known<Reading> {
+    let outline = build.cmakelists.outline()?;
+    let events = certainty.among(&outline.removed_features);
+    let evidence = events.clone().take(3).map(|event| build.cmakelists.locate(&event.what, event));
+    Ok(Reading::list(events.map(|event| &event.what).unique()).because(evidence))
+}
+
+fn fatal_error(build: &Build, outline: &Outline) -> Known<Reading> {
+    for event in Certainty::Certain.among(&outline.fatal_errors).filter(|_| build.driver.shows_every_define())
+    {
+        let is_in_source =
+            event.causes.contains(&"CMAKE_BINARY_DIR".into()) && build.request.build_folder.path.is_some();
+        if is_in_source
+            || build.cmakelists.causes_of(event)?.iter().any(|(_, setting)| setting.origin != Origin::Default)
+        {
+            let text = printable(&event.what.to_string().split_whitespace().join(" "));
+            let text = text.chars().take(200).collect::<String>();
+            return Ok(build.cmakelists.explain("FATAL_ERROR", event)?.with_value(text.as_str()));
+        }
+    }
+    Ok(Reading::absent())
+}
+
+/// Things that are not there, with where and why each is needed.
+fn missing<'e, T: ToString + 'e>(
+    build: &Build,
+    subject: &str,
+    events: impl Iterator<Item = &'e Event<T>>,
+) -> Known<Reading> {
+    let events = events.unique_by(|event| event.what.to_string()).collect_vec();
+    let list = Reading::list(events.iter().map(|event| event.what.to_string()));
+    events.iter().try_fold(list, |all, event| Ok(all.supported_by(build.cmakelists.explain(subject, event)?)))
+}
+
+/// The C++ standard that the project requires, if the compiler accepts neither its final nor its draft name.
+fn unsupported_standard(build: &Build) -> Known<Reading> {
+    let value = |name: &str| build.cmakelists.value(name);
+    let (standard, outline) = (value("CMAKE_CXX_STANDARD")?, build.cmakelists.outline()?);
+    let insisted =
+        value("CMAKE_CXX_STANDARD_REQUIRED")?.is_true().then(|| (standard.text(), standard.evidence));
+    let calls = outline.calls_to("target_compile_features").filter(|event| event.is_certain);
+    let by_feature = calls.filter_map(|event| {
+        let number = event.what.arguments.iter().find_map(|word| word.known()?.strip_prefix("cxx_std_"))?;
+        Some((number.to_owned(), vec![build.cmakelists.locate(&event.what.name, event)]))
+    });
+    let drafts = [("17", "1z"), ("20", "2a"), ("23", "2b"), ("26", "2c")];
+    let newest = insisted
+        .into_iter()
+        .chain(by_feature)
+        .filter_map(|(number, evidence)| Some((drafts.iter().find(|names| names.0 == number)?, evidence)));
+    let (Some((names, evidence)), Some(compiler)) =
+        (newest.max_by_key(|(names, _)| names.0), build.toolchain.usable_compilers()?.pop())
+    else {
+        return Ok(Reading::absent());
+    };
+    for name in [names.0, names.1] {
+        // CMake falls back on /std:c++latest, and MSVC only warns about a standard that it lacks.
+        if compiler.language != Language::Cxx
+            || Dialect::of(&compiler.command) == Dialect::Msvc
+            || compiler.compile_failure(&build.machine, "", &[format!("-std=c++{name}")])?.is_none()
+        {
+            return Ok(Reading::absent());
+        }
+    }
+    let evidence = [evidence, vec![build.toolchain.evidence(Language::Cxx)?]].concat();
+    Ok(Reading::list([format!("C++{}", names.0)]).because(evidence))
+}

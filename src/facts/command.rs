@@ -1,0 +1,43 @@
+//! How the build is started.
+
+use itertools::Itertools;
+
+use super::Facts;
+use crate::base::{Evidence, Known, Unknown, listed};
+use crate::model::{Build, Generator, Reading};
+
+pub fn declare(facts: &mut Facts) {
+    facts! { facts;
+        /// The driver's name.
+        "driver": Text = |build| Reading::new(build.driver.name.as_str());
+        /// CMake's generator.
+        "generator": Text = |build| {
+            let Generator { name, why } = build.generators.chosen()?;
+            Reading::new(name.as_str()).because([Evidence::new(name, why)])
+        };
+        /// An environment variable, as CMake will see it.
+        "env('NAME')": Text = |build, name| Reading::of_setting(name, build.environment.get(name)?);
+        /// The CMake or the Python that the command runs, as written; `''` if none.
+        "command.program": Text = |build| Reading::new(build.request.command.program.as_ref().map(|(_, name)| &**name));
+        /// The package that pip will download; `''` if none.
+        "command.package": Text = |build| Reading::new(build.request.command.package.as_deref());
+        /// Its arguments for CMake that the driver does not pass on.
+        "command.ignored": List = |build| Reading::list(&build.request.command.ignored);
+        /// Why the toolchain file will not load. Unknown if that or a `-C` file was followed only in part.
+        "command.toolchain_fault": List = |build| toolchain_fault(build)?;
+        /// pip builds in an environment of its own.
+        "pip.isolates": Bool = |build| Reading::new(build.project.is_isolated() == Some(true));
+        /// It does, or the driver is `pip` and there is no command to tell.
+        "pip.may_isolate": Bool = |build| Reading::new(build.project.is_isolated() != Some(false));
+    }
+}
+
+fn toolchain_fault(build: &Build) -> Known<Reading> {
+    let toolchain = build.settings.toolchain_file()?;
+    let unfollowed =
+        build.request.command.unfollowed.iter().chain(&toolchain.unfollowed).cloned().collect_vec();
+    if toolchain.fault.is_some() || unfollowed.is_empty() {
+        return Ok(Reading::new(Vec::from_iter(toolchain.fault.clone())));
+    }
+    Err(Unknown(format!("cannot follow {}", listed(&unfollowed))))
+}

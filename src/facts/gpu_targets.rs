@@ -1,0 +1,124 @@
+//! The GPU architectures that a build names, against its compiler and the GPUs.
+
+use itertools::Itertools;
+use rayon::prelude::*;
+
+use super::Facts;
+use super::target::gpu_evidence;
+use crate::base::{Cost, Evidence, Fix, Gpu, Known, Language};
+use crate::knowledge::catalog::sdks::CATALOG;
+use crate::model::{Architectures, Build, GpuTarget, Hit, Reading, Scope, of_vendor};
+
+pub fn declare(facts: &mut Facts) {
+    for language in Language::GPU {
+        facts! { facts, language.key();
+            /// The variable that lists the architectures.
+            "targets.name": Text = |build| Reading::new(build.gpu_targets.list(language)?.as_ref().map(|list| &*list.name));
+            /// The build detects this machine's GPUs.
+            "targets.detected": Bool = |build| about_list(build, language, |list| detected(build, language, list))?;
+            /// Items that the project cannot read.
+            "targets.malformed": List = |build| about_list(build, language, |list| malformed(build, language, list))?;
+            /// Items that the compiler cannot build.
+            "targets.refused": List = |build| about_list(build, language, |list| refused(build, language, list))?;
+            /// `run.` GPUs that will get no code.
+            "targets.uncovered": List = |build| about_list(build, language, |list| without_binary(build, language, list, false))?;
+            /// `run.` GPUs that will get only PTX.
+            "targets.only_by_ptx": List = |build| about_list(build, language, |list| without_binary(build, language, list, true))?;
+        }
+    }
+    for (library, place) in &CATALOG.kernels {
+        facts! { facts, library;
+            /// `run.` GPUs with no file in the place that `[kernels]` of `probes/sdks.toml` names for this library.
+            "lacks_kernels": List = |build| without_kernels(build, place)?;
+        }
+    }
+}
+
+/// Puts the list first in the evidence. Without a list, the fact is absent.
+fn about_list(
+    build: &Build,
+    language: Language,
+    read: impl FnOnce(&Architectures) -> Known<Reading>,
+) -> Known<Reading> {
+    let Some(list) = build.gpu_targets.list(language)? else { return Ok(Reading::absent()) };
+    let mut reading = read(&list)?;
+    let setting = list.setting.map(|setting| setting.evidence(&list.name));
+    reading.evidence.insert(0, setting.unwrap_or(Evidence::new(list.name, "not set")));
+    Ok(reading)
+}
+
+fn of_gpus(gpus: &[Gpu]) -> Reading {
+    Reading::list(gpus.iter().map(|gpu| &gpu.target).unique()).because(gpus.iter().map(gpu_evidence))
+}
+
+fn detected(build: &Build, language: Language, list: &Architectures) -> Known<Reading> {
+    let wanted =
+        build.request.run_on.gpus.iter().flat_map(|gpus| of_vendor(gpus.clone(), language)).collect_vec();
+    let fix = build.gpu_targets.listing(language, list, &[], &wanted, "build for the GPUs of --run-on")?;
+    Ok(Reading::new(list.detects).fixed_by(fix))
+}
+
+fn malformed(build: &Build, language: Language, list: &Architectures) -> Known<Reading> {
+    // Most mistakes are the right numbers in another project's spelling.
+    let respelt = |item: &str| format!("sm_{}", item.trim_start_matches("compute_").replace('.', ""));
+    let items = list.malformed.iter().flat_map(|item| item.split([',', ' ']));
+    let meant: Option<Vec<_>> = items.map(|item| Gpu::named(item).or(Gpu::named(&respelt(item)))).collect();
+    let fix = |meant: Vec<Gpu>| {
+        build.gpu_targets.listing(language, list, &list.items(), &meant, "write it this way")
+    };
+    Ok(Reading::list(&list.malformed)
+        .fixed_by(meant.filter(|meant| !meant.is_empty()).map_or(Ok(None), fix)?))
+}
+
+fn without_binary(build: &Build, language: Language, list: &Architectures, with_ptx: bool) -> Known<Reading> {
+    let has_binary = |gpu: &Gpu| Ok(list.targets.iter().any(|target| target.binary_runs_on(gpu)));
+    let mut gpus = build.gpu_targets.unserved(language, has_binary)?;
+    let is_known = !list.targets.is_empty() && list.malformed.is_empty();
+    gpus.retain(|gpu| is_known && list.targets.iter().any(|target| target.ptx_runs_on(gpu)) == with_ptx);
+    let kept = if list.detects { Vec::new() } else { list.items() };
+    Ok(of_gpus(&gpus).fixed_by(build.gpu_targets.listing(
+        language,
+        list,
+        &kept,
+        &gpus,
+        "build for it too",
+    )?))
+}
+
+fn without_kernels(build: &Build, place: &str) -> Known<Reading> {
+    let Some(Hit { path: folder, .. }) =
+        build.paths.first_hit(build.profile.place(place), Scope::default())?
+    else {
+        return Ok(Reading::absent());
+    };
+    let has_file = |gpu: &Gpu| Ok(!build.machine.names(&folder, &format!("*{}*", gpu.target))?.is_empty());
+    let gpus = build.gpu_targets.unserved(Language::Hip, has_file)?;
+    Ok(of_gpus(&gpus).because([Evidence::new("kernels", folder.as_str()).at(&folder, None)]))
+}
+
+fn refused(build: &Build, language: Language, list: &Architectures) -> Known<Reading> {
+    let Some(program) = build.gpu_compilers.program(language)?.filter(|_| !list.targets.is_empty()) else {
+        return Ok(Reading::absent());
+    };
+    let (compiler, machine) = (build.toolchain.bare_compiler(language, program), &build.machine);
+    let dry_runs =
+        list.targets.par_iter().map(|target| compiler.compile_failure(machine, "", &target.dry_run()));
+    let failures: Vec<_> = dry_runs.collect::<Known<_>>()?;
+    // The kernel trial reports a compiler that fails for any other reason.
+    let names_it =
+        |target: &GpuTarget, complaint: &str| complaint.contains(target.gpu.target.trim_start_matches("sm"));
+    let (refused, complaints): (Vec<String>, Vec<String>) = (list.targets.iter().zip(failures))
+        .filter_map(|(target, failure)| Some((target, failure?.complaint)))
+        .filter(|(target, complaint)| names_it(target, complaint))
+        .map(|(target, complaint)| (target.item.clone(), complaint))
+        .unzip();
+    let kept = list.items().into_iter().filter(|item| !refused.contains(item) && !list.detects).collect_vec();
+    let fix = build
+        .gpu_targets
+        .listing(language, list, &kept, &[], "leave it out")?
+        .map(|fix| Fix { cost: if list.is_default() { Cost::Default } else { Cost::Request }, ..fix });
+    Ok(Reading::new(refused.into_iter().unique().collect_vec())
+        .because([build.gpu_compilers.evidence(language)?])
+        .because(complaints.into_iter().take(1).map(|complaint| Evidence::new("it says", complaint)))
+        .fixed_by(fix))
+}

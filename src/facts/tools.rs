@@ -1,0 +1,77 @@
+//! `cmake.` and `python.`: the ones that the build takes.
+
+use super::Facts;
+use crate::base::{Evidence, Known, Version};
+use crate::model::{Build, Reading, Tool};
+
+pub fn declare(facts: &mut Facts) {
+    facts! { facts;
+        /// The build finds a CMake.
+        "cmake.found": Bool = |build| Reading::new(build.tools.find(Tool::Cmake)?.map(|_| true));
+        /// That CMake's version.
+        "cmake.version": Version = |build| about(build, Tool::Cmake, || build.tools.version(Tool::Cmake).map(Reading::new))?;
+        /// The build finds a Python.
+        "python.found": Bool = |build| Reading::new(build.tools.find(Tool::Python)?.map(|_| true));
+        /// That Python's version.
+        "python.version": Version = |build| about(build, Tool::Python, || build.tools.version(Tool::Python).map(Reading::new))?;
+        /// It runs as another architecture than the target.
+        "python.is_foreign": Bool = |build| python_is_foreign(build)?;
+        /// The version of that installed package, which is not imported.
+        "python.package('NAME')": Version = |build, name| about(build, Tool::Python, || package(build, name))?;
+        /// The first group of the match in that file of an installed package.
+        "python.reads('FILE', 'REGEX')": Text = |build, file, pattern| {
+            about(build, Tool::Python, || package_text(build, file, pattern))?
+        };
+    }
+}
+
+/// Adds the tool to the evidence. Without the tool, the fact is absent.
+fn about(build: &Build, tool: Tool, read: impl FnOnce() -> Known<Reading>) -> Known<Reading> {
+    if build.tools.find(tool)?.is_none() {
+        return Ok(Reading::absent());
+    }
+    Ok(read()?.because([build.tools.evidence(tool)?]))
+}
+
+fn python_is_foreign(build: &Build) -> Known<Reading> {
+    let is_deliberate = build
+        .settings
+        .requested("CMAKE_SYSTEM_NAME")?
+        .or(build.settings.requested("CMAKE_GENERATOR_PLATFORM")?)
+        .is_some()
+        || build.apple.architectures()?.is_asked;
+    if is_deliberate || !build.driver.python && !build.holds_or(&build.profile.python_module, false)? {
+        return Ok(Reading::new(false));
+    }
+    let targets = build.target.arches()?;
+    let Some(arch) = build.tools.python_arch()?.filter(|arch| !targets.contains(arch)) else {
+        return Ok(Reading::new(false));
+    };
+    let python = build.tools.python_runs_as(arch)?;
+    Ok(Reading::new(true).because([python, build.target.evidence()?]))
+}
+
+/// The version comes from the name of the metadata folder, since importing a package runs its code.
+fn package(build: &Build, name: &str) -> Known<Reading> {
+    let start = format!("{}-", name.replace('-', "_"));
+    for folder in build.tools.import_folders()? {
+        let entries =
+            build.machine.names(&folder, &format!("{}[0-9]*-info", glob::Pattern::escape(&start)))?;
+        if let Some(version) = entries.iter().find_map(|entry| Version::leading(&entry[start.len()..])) {
+            let evidence = Evidence::new(format!("{name} {version}"), folder.as_str()).at(&folder, None);
+            return Ok(Reading::new(version).because([evidence]));
+        }
+    }
+    Ok(Reading::absent())
+}
+
+fn package_text(build: &Build, file: &str, pattern: &str) -> Known<Reading> {
+    for path in build.tools.import_folders()?.iter().map(|folder| folder.join(file)) {
+        if build.machine.exists(&path)? {
+            let Some(found) = build.machine.matches(&path, pattern)?.into_iter().next() else { break };
+            let evidence = Evidence::new(file, format!("{path}:{}", found.line)).at(&path, Some(found.line));
+            return Ok(Reading::new(found.groups.first().map(String::as_str)).because([evidence]));
+        }
+    }
+    Ok(Reading::absent())
+}

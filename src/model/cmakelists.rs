@@ -1,0 +1,138 @@
+//! The project's own CMake files, followed with the user's options.
+
+use std::rc::Rc;
+
+use camino::{Utf8Path, Utf8PathBuf};
+
+use super::{CmakeContext, Context, Finder, Memo, Project, Reading, Settings, Target};
+use crate::base::{Cost, Evidence, Known, Origin, Setting, is_switch, is_true};
+use crate::knowledge::profile::Literal;
+use crate::syntax::cmake::{Event, Mentions, Outline, reader};
+
+const MAX_FOLDERS: usize = 20_000;
+
+pub struct CmakeLists {
+    pub(super) cx: Rc<Context>,
+    pub(super) project: Rc<Project>,
+    pub(super) settings: Rc<Settings>,
+    pub(super) target: Rc<Target>,
+    pub(super) finder: Rc<Finder>,
+    pub(super) outline: Memo<(), Rc<Outline>>,
+    pub(super) mentions: Memo<bool, Rc<Mentions>>,
+}
+
+impl CmakeLists {
+    fn context(&self) -> CmakeContext<'_> {
+        CmakeContext { settings: &self.settings, project: Some(self) }
+    }
+
+    /// Empty where there is no checkout.
+    pub fn outline(&self) -> Known<Rc<Outline>> {
+        self.outline.get((), "the reading of its CMake files", || {
+            let (folder, files) = (self.project.cmake_source(), &self.cx.checkout.files);
+            let top = folder.join("CMakeLists.txt");
+            let is_there = self.cx.checkout.is_present
+                && self.cx.release.as_ref().is_none_or(|release| !release.is_assumed())
+                && files.exists(&top)?;
+            Ok(if is_there { reader::read(&self.context(), &top, &folder).into() } else { Rc::default() })
+        })
+    }
+
+    /// The names in the files that were read; with `everywhere`, also in any that may have been missed.
+    pub fn mentions(&self, everywhere: bool) -> Known<Rc<Mentions>> {
+        self.mentions.get(everywhere, "the names in its CMake files", || {
+            let outline = self.outline()?;
+            let others = if everywhere && outline.is_partial {
+                self.all_cmake_files(&self.project.source())?
+            } else {
+                Vec::new()
+            };
+            Ok(Mentions::of(&outline, others, &self.context()).into())
+        })
+    }
+
+    /// Every CMake file outside build folders. Any of them may be loaded if some path could not be worked out.
+    fn all_cmake_files(&self, root: &Utf8Path) -> Known<Vec<Utf8PathBuf>> {
+        let (files, mut folders, mut found) = (&self.cx.checkout.files, vec![root.to_owned()], Vec::new());
+        for _ in 0..MAX_FOLDERS {
+            let Some(folder) = folders.pop() else { break };
+            let names = files.names(&folder, "[!.]*")?;
+            if folder == root || !names.contains(&"CMakeCache.txt".into()) {
+                let scripts =
+                    names.iter().filter(|name| *name == "CMakeLists.txt" || name.ends_with(".cmake"));
+                found.extend(scripts.map(|name| folder.join(name)));
+                folders.extend(files.folders(&folder)?.iter().map(|name| folder.join(name)));
+            }
+        }
+        Ok(found)
+    }
+
+    /// A variable's value at the end of the top folder, or else as it is declared or given.
+    pub fn value(&self, name: &str) -> Known<Reading> {
+        let outline = self.outline()?;
+        if let Some((set, value)) =
+            outline.value(name).and_then(|set| Some((set, set.value.as_ref()?.known()?)))
+        {
+            let setting = Setting { value: value.into(), origin: self.project.origin_at(&set.location) };
+            return Ok(Reading::of_setting(name, Some(setting)));
+        }
+        let declared = outline.declared.get(name).and_then(|event| event.what.value.clone());
+        Ok(Reading::new(declared.or(self.settings.requested(name)?.map(|setting| setting.value)).as_deref()))
+    }
+
+    pub fn locate<T>(&self, subject: &str, event: &Event<T>) -> Evidence {
+        Evidence::new(subject, self.project.origin_at(&event.location).to_string())
+            .at(&self.cx.request.folders.shown(&event.location.file), Some(event.location.line))
+    }
+
+    /// The options that the conditions on the way to `event` read, with their values.
+    pub fn causes_of<T>(&self, event: &Event<T>) -> Known<Vec<(String, Setting)>> {
+        let (outline, mut causes) = (self.outline()?, Vec::new());
+        for name in &event.causes {
+            let declared = outline.declared.get(name).and_then(|event| event.what.value.clone());
+            let setting = self
+                .settings
+                .requested(name)?
+                .or(declared.map(|value| Setting { value, origin: Origin::Default }));
+            causes.extend(setting.map(|setting| (name.clone(), setting)));
+        }
+        Ok(causes)
+    }
+
+    /// Evidence of where and why `event` happens, and a fix for each switch that leads to it.
+    pub fn explain<T>(&self, subject: &str, event: &Event<T>) -> Known<Reading> {
+        let mut reading = Reading::new(true).because([self.locate(subject, event)]);
+        // The innermost condition comes first, since its fix is the most specific.
+        for (name, setting) in self.causes_of(event)?.into_iter().rev() {
+            reading.evidence.push(setting.evidence(&name));
+            if is_switch(&setting.value) {
+                let opposite = Literal::Bool(!is_true(&setting.value));
+                let mut fix = self.settings.setting_fix(String::new(), [(name.as_str(), &opposite)])?;
+                fix.cost = if setting.origin == Origin::Default { Cost::Default } else { Cost::Request };
+                reading.fixes.push(fix);
+            }
+        }
+        Ok(reading)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::tests::build;
+
+    #[test]
+    fn an_event_is_explained_by_the_option_that_leads_to_it() {
+        let lists = [("CMakeLists.txt", "option(OLD \"\" OFF)\nif(OLD)\nmessage(FATAL_ERROR gone)\nendif()")];
+        let build = build("-DOLD=ON", &[], &lists);
+        let reading = build
+            .cmakelists
+            .explain("stops at", &build.cmakelists.outline().unwrap().fatal_errors[0])
+            .unwrap();
+        assert_eq!(
+            itertools::join(&reading.evidence, "; "),
+            "stops at: CMakeLists.txt:3; OLD=ON: command line"
+        );
+        assert_eq!((reading.fixes[0].changes[0].name(), reading.fixes[0].cost), ("OLD", Cost::Request));
+    }
+}

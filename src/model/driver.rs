@@ -1,0 +1,90 @@
+//! The program that starts the build: CMake itself, pip, `setup.py` or a project's script.
+
+use std::ops::Deref;
+use std::rc::Rc;
+
+use super::Context;
+use crate::base::{Error, Result, suggestion};
+use crate::knowledge::profile::Driver;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum DriverKind {
+    #[default]
+    Cmake,
+    Pip,
+    /// `setup.py`, or a script that a profile describes.
+    Script,
+}
+
+/// One of a profile's drivers, under the name that the request uses for it.
+#[derive(Clone)]
+pub struct ChosenDriver {
+    pub name: String,
+    pub kind: DriverKind,
+    spec: Rc<Driver>,
+}
+
+impl Deref for ChosenDriver {
+    type Target = Driver;
+
+    fn deref(&self) -> &Driver {
+        &self.spec
+    }
+}
+
+impl DriverKind {
+    fn named(name: &str) -> Self {
+        match name {
+            "cmake" => Self::Cmake,
+            "pip" => Self::Pip,
+            _ => Self::Script,
+        }
+    }
+}
+
+impl ChosenDriver {
+    pub fn plain_cmake() -> Self {
+        Self { name: "cmake".into(), kind: DriverKind::Cmake, spec: Rc::default() }
+    }
+
+    /// The one that the request names, or else the profile's first that suits this release.
+    pub fn choose(cx: &Context) -> Result<Self> {
+        let possible = |driver: &&Driver| {
+            cx.in_releases(&driver.releases) != Ok(false) && cx.holds_or(&driver.when, true) == Ok(true)
+        };
+        let drivers = cx.profile.drivers.iter().filter(possible);
+        let mut named = drivers.flat_map(|driver| driver.names.iter().map(move |name| (name, driver)));
+        let chosen = |(name, spec): (&String, &Driver)| Self {
+            name: name.clone(),
+            kind: DriverKind::named(name),
+            spec: spec.clone().into(),
+        };
+        let Some(asked) = &cx.request.command.driver else {
+            return Ok(named.next().map_or_else(Self::plain_cmake, chosen));
+        };
+        named.clone().find(|(name, _)| name.eq_ignore_ascii_case(asked)).map(chosen).ok_or_else(|| {
+            let release = cx.release.as_ref().map(|release| format!(" {}", release.span)).unwrap_or_default();
+            Error::new(format!("the profile {}{release} has no driver `{asked}`", cx.profile.name))
+                .help(suggestion(asked, named.map(|(name, _)| name)))
+        })
+    }
+
+    pub fn takes_presets(&self) -> bool {
+        self.names.iter().any(|name| DriverKind::named(name) == DriverKind::Cmake)
+            || !self.arguments.is_empty()
+    }
+
+    /// False for a project's own script, which passes CMake options that are not known here.
+    pub fn shows_every_define(&self) -> bool {
+        !self.environment_only && self.scripts.is_empty()
+    }
+
+    /// Whether it turns the environment variable `name` into the CMake variable of that name.
+    pub fn forwards(&self, name: &str) -> bool {
+        let fits = |pattern: &String| {
+            pattern.strip_suffix('*').map_or(pattern == name, |prefix| name.starts_with(prefix))
+        };
+        self.forwards.iter().any(fits)
+            || self.variables.get(name).is_some_and(|sources| sources.iter().any(fits))
+    }
+}

@@ -1,0 +1,258 @@
+//! Works out the build's final link, and which file the linker and the loader take for each library.
+
+use std::rc::Rc;
+
+use camino::Utf8Path;
+use itertools::Itertools;
+
+use super::{
+    Context, Environment, Flags, LOADER_PATH, LibraryPath, Link, Linked, Memo, Options, PathSearch, Resolver,
+    Sdks, Settings, Target, directories,
+};
+use crate::base::{Change, Fix, Known, Language, Os, shell_word};
+use crate::knowledge::catalog::sdks;
+use crate::knowledge::profile::Literal;
+use crate::machine::Library;
+
+pub struct Linker {
+    pub(super) cx: Rc<Context>,
+    pub(super) environment: Rc<Environment>,
+    pub(super) paths: Rc<PathSearch>,
+    pub(super) settings: Rc<Settings>,
+    pub(super) flags: Rc<Flags>,
+    pub(super) target: Rc<Target>,
+    pub(super) options: Rc<Options>,
+    pub(super) sdks: Rc<Sdks>,
+    pub(super) link: Memo<(), Option<Rc<Link>>>,
+}
+
+impl Linker {
+    /// `None` for a cross build, and where libraries are not ELF.
+    pub fn link(&self) -> Known<Option<Rc<Link>>> {
+        self.link.get((), "the link", || Ok(self.work_out_link()?.map(Rc::new)))
+    }
+
+    fn work_out_link(&self) -> Known<Option<Link>> {
+        if self.target.os()? != Os::Linux || self.target.is_cross()? {
+            return Ok(None);
+        }
+        let mut linked = Vec::new();
+        // A toolkit that is merely installed is not linked.
+        let uses_them = self.cx.holds_or(&self.cx.profile.gpu_spec(Language::Cuda).when, true)?;
+        let links = self.cx.profile.links.iter().flatten().filter(|_| uses_them);
+        for sdk in self.cx.chosen(links)?.into_iter().flat_map(sdks::named) {
+            if let Some(hit) =
+                self.sdks.selections(sdk)?.first().and_then(|selection| selection.library.clone())
+            {
+                linked.extend(self.cx.machine.library(&hit.path)?.map(|library| Linked {
+                    sdk,
+                    hit,
+                    library,
+                }));
+            }
+        }
+        let multiarch = self
+            .target
+            .multiarch()?
+            .into_iter()
+            .flat_map(|name| [format!("/usr/lib/{name}"), format!("/lib/{name}")]);
+        let defaults = directories(
+            multiarch.chain(["/usr/lib64", "/lib64", "/usr/lib", "/lib"].map(Into::into)),
+            "a system folder",
+        );
+        let system = [
+            directories(self.environment.path_list("LIBRARY_PATH")?, "a system folder, by LIBRARY_PATH"),
+            defaults.clone(),
+        ]
+        .concat();
+
+        let arguments = self.linker_arguments()?;
+        let last_of = |names: &[&str]| {
+            arguments.iter().rfind(|word| names.iter().any(|name| word.starts_with(name))).map(String::as_str)
+        };
+        let mut run_path = directories(values_of(&arguments, "-rpath"), "in -rpath in your linker flags");
+        if !self.options.get("CMAKE_SKIP_RPATH")?.is_on()
+            && !self.options.get("CMAKE_SKIP_BUILD_RPATH")?.is_on()
+        {
+            run_path.extend(self.cmake_run_path(&linked, &system)?);
+        }
+        Ok(Some(Link {
+            checks_dependencies: matches!(last_of(&["-fuse-ld="]), None | Some("-fuse-ld=bfd"))
+                && last_of(&["--allow-shlib-undefined", "--no-allow-shlib-undefined"])
+                    != Some("--allow-shlib-undefined"),
+            old_tags: last_of(&["--disable-new-dtags", "--enable-new-dtags"]) == Some("--disable-new-dtags"),
+            rpath_link: directories(
+                values_of(&arguments, "-rpath-link"),
+                "in -rpath-link in your linker flags",
+            ),
+            searched: directories(values_of(&arguments, "-L"), "in -L in your linker flags"),
+            ld_run_path: directories(self.environment.path_list("LD_RUN_PATH")?, "in LD_RUN_PATH"),
+            loader_path: directories(self.environment.path_list(LOADER_PATH)?, &format!("in {LOADER_PATH}")),
+            configured: [self.configured_folders("/etc/ld.so.conf".into(), 0)?, defaults].concat(),
+            linked,
+            system,
+            run_path,
+        }))
+    }
+
+    fn linker_arguments(&self) -> Known<Vec<String>> {
+        let flags = self.flags.of(Language::Cxx)?;
+        let words = flags.into_iter().flat_map(|flag| flag.words).filter(|word| word != "-Xlinker");
+        Ok(words
+            .flat_map(|word| {
+                word.strip_prefix("-Wl,")
+                    .map_or(vec![word.clone()], |list| list.split(',').map(Into::into).collect())
+            })
+            .collect())
+    }
+
+    /// CMake orders the run path so that no folder hides a library chosen from another. Where two would hide
+    /// each other's, it only warns and puts the second first. Source: CMake, Source/cmOrderDirectories.cxx.
+    fn cmake_run_path(&self, linked: &[Linked], system: &[LibraryPath]) -> Known<Vec<LibraryPath>> {
+        fn visit(index: usize, before: &[Vec<usize>], seen: &mut [bool], order: &mut Vec<usize>) {
+            if !std::mem::replace(&mut seen[index], true) {
+                before[index].iter().for_each(|earlier| visit(*earlier, before, seen, order));
+                order.push(index);
+            }
+        }
+        let owners = linked.iter().filter(|item| system.iter().all(|place| place.path != item.folder()));
+        let owners = owners.unique_by(|item| item.folder()).collect_vec();
+        let mut before = vec![Vec::new(); owners.len()];
+        for (item, (index, owner)) in linked.iter().cartesian_product(owners.iter().enumerate()) {
+            if self.holds_another(owner.folder(), item)? {
+                before[index].extend(owners.iter().position(|other| other.folder() == item.folder()));
+            }
+        }
+        before.iter_mut().for_each(|indexes| indexes.sort_unstable());
+        let (mut seen, mut order) = (vec![false; owners.len()], Vec::new());
+        (0..owners.len()).for_each(|index| visit(index, &before, &mut seen, &mut order));
+        let place = |owner: &Linked| LibraryPath {
+            path: owner.folder().into(),
+            why: format!("in CMake's -rpath, since it takes {} {}", owner.sdk.title, owner.hit.why()),
+        };
+        Ok(order.into_iter().map(|index| place(owners[index])).collect())
+    }
+
+    /// Whether `folder` has a different file under the soname of `item`.
+    pub fn holds_another(&self, folder: &Utf8Path, item: &Linked) -> Known<bool> {
+        let own = self.cx.machine.real(&item.hit.path)?;
+        Ok(folder != item.folder()
+            && self.cx.machine.entry(&folder.join(item.soname()))?.is_some_and(|entry| entry.real != own))
+    }
+
+    fn configured_folders(&self, file: &Utf8Path, depth: usize) -> Known<Vec<LibraryPath>> {
+        const MAX_DEPTH: usize = 4;
+        let mut folders = Vec::new();
+        for line in self.cx.machine.matches(file, r"(?m)^[ \t]*(include[ \t]+)?([^#\s]+)")? {
+            let path = file.with_file_name(&line.groups[1]);
+            if line.groups[0].is_empty() {
+                folders.push(LibraryPath { path, why: format!("listed in {file}") });
+            } else if depth < MAX_DEPTH {
+                for included in self.paths.matching(path.as_str())?.into_iter().sorted() {
+                    folders.extend(self.configured_folders(&included, depth + 1)?);
+                }
+            }
+        }
+        Ok(folders)
+    }
+
+    /// The first library called `soname` in `folders` that has the right ELF class and machine.
+    pub fn first_library(
+        &self,
+        folders: &[LibraryPath],
+        soname: &str,
+        abi: &str,
+    ) -> Known<Option<(LibraryPath, Library)>> {
+        for folder in folders {
+            let path = folder.path.join(soname);
+            if self.cx.machine.exists(&path)?
+                && let Some(library) = self.cx.machine.library(&path)?.filter(|library| library.abi == abi)
+            {
+                return Ok(Some((LibraryPath { path, why: folder.why.clone() }, library)));
+            }
+        }
+        Ok(None)
+    }
+
+    /// The copy of a linked library whose dependencies `stage` resolves, if it resolves any.
+    pub fn taken(
+        &self,
+        link: &Link,
+        stage: Resolver,
+        item: &Linked,
+    ) -> Known<Option<(LibraryPath, Library)>> {
+        match stage {
+            Resolver::Linker => Ok(link.checks_dependencies.then(|| (item.location(), item.library.clone()))),
+            Resolver::Loader => self.first_library(&link.loader_order(), item.soname(), &item.library.abi),
+        }
+    }
+
+    /// The file that is taken for `soname`, which the library at `consumer` needs.
+    pub fn provider(
+        &self,
+        link: &Link,
+        stage: Resolver,
+        consumer: &Utf8Path,
+        library: &Library,
+        soname: &str,
+    ) -> Known<Option<LibraryPath>> {
+        let folders = match (stage, link.linked.iter().find(|item| item.soname() == soname)) {
+            (Resolver::Linker, Some(named)) => return Ok(Some(named.location())),
+            (Resolver::Linker, None) => link.linker_order(consumer, library),
+            (Resolver::Loader, Some(_)) => link.loader_order(),
+            (Resolver::Loader, None) => link.loader_order_for(consumer, library),
+        };
+        Ok(self.first_library(&folders, soname, &library.abi)?.map(|(place, _)| place))
+    }
+
+    /// Puts `folder` first for linker and loader; the changes that prove needless are dropped later.
+    pub fn searching_first(&self, link: &Link, folder: &Utf8Path) -> Known<Fix> {
+        let mut changes = Vec::new();
+        let others = self.environment.path_list(LOADER_PATH)?;
+        if !others.is_empty() {
+            let others = others.into_iter().filter(|other| other != folder);
+            changes.push(Change::Env {
+                name: LOADER_PATH.into(),
+                value: [folder.to_string()].into_iter().chain(others).join(":"),
+            });
+        }
+        let variable = "CMAKE_EXE_LINKER_FLAGS";
+        let old =
+            self.settings.requested_or(variable, "LDFLAGS")?.map(|flags| flags.value).unwrap_or_default();
+        let options = ["-rpath"].into_iter().chain((!link.rpath_link.is_empty()).then_some("-rpath-link"));
+        let flags = options
+            .map(|option| shell_word(&format!("-Wl,{option},{folder}")).into_owned())
+            .chain([old])
+            .join(" ");
+        changes.push(self.settings.change(variable, &Literal::Text(flags.trim_end().into()))?);
+        Ok(Fix::new(format!("search {folder} first"), changes))
+    }
+}
+
+/// The folders of `-rpath a:b`, `--rpath a`, `-rpath=a` and `-La`.
+fn values_of<'a>(arguments: &'a [String], option: &str) -> Vec<&'a str> {
+    let mut values = Vec::new();
+    for (index, word) in arguments.iter().enumerate() {
+        let word = if word.starts_with("--") { &word[1..] } else { word };
+        match word.strip_prefix(option) {
+            Some("") => values.extend(arguments.get(index + 1).map(String::as_str)),
+            Some(rest) if option == "-L" => values.push(rest),
+            Some(rest) => values.extend(rest.strip_prefix('=')),
+            None => {}
+        }
+    }
+    values.into_iter().flat_map(|list| list.split(':')).filter(|folder| !folder.is_empty()).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_spelling_of_a_linker_option_gives_its_folders() {
+        let words =
+            "-rpath /a:/b --rpath=/c -rpath-link /d -L/e -L /f".split(' ').map(String::from).collect_vec();
+        assert_eq!(values_of(&words, "-rpath"), ["/a", "/b", "/c"]);
+        assert_eq!(values_of(&words, "-L"), ["/e", "/f"]);
+    }
+}

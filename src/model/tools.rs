@@ -1,0 +1,126 @@
+//! Which CMake and which Python the build will use.
+
+use std::hash::Hash;
+use std::rc::Rc;
+
+use camino::Utf8PathBuf;
+use itertools::Itertools;
+
+use super::{Context, Environment, Hit, Memo, PathSearch, Project, Scope, banner_version};
+use crate::base::{Arch, EntryKind, Evidence, Known, Unknown, Version};
+use crate::machine::Interpreter;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Tool {
+    Cmake,
+    Python,
+}
+
+pub struct Tools {
+    pub(super) cx: Rc<Context>,
+    pub(super) project: Rc<Project>,
+    pub(super) environment: Rc<Environment>,
+    pub(super) paths: Rc<PathSearch>,
+    pub(super) chosen: Memo<Tool, Option<Hit>>,
+}
+
+impl Tools {
+    /// Every copy that the search reaches, the winner first.
+    pub fn copies(&self, tool: Tool) -> Known<Vec<Hit>> {
+        // With build isolation, pip may install a CMake of its own.
+        if tool == Tool::Cmake && self.project.is_isolated() == Some(true) {
+            return Ok(Vec::new());
+        }
+        if let Some((_, program)) = self.cx.request.command.program.as_ref().filter(|(role, _)| *role == tool)
+        {
+            let mut path = self.paths.which(&[program])?;
+            if let Some(pip) =
+                path.as_ref().filter(|path| path.file_name().is_some_and(|name| name.starts_with("pip")))
+            {
+                let name = pip.file_name().unwrap_or_default().replace("pip", "python");
+                // On Windows pip may be in Scripts, below its Python.
+                let beside = [&name, "python3", "../python.exe"].map(|name| pip.with_file_name(name));
+                path = self
+                    .paths
+                    .which(&beside.each_ref().map(|path| path.as_str()))?
+                    .or(self.paths.which(&["python3", "python"])?);
+            }
+            return Ok(Vec::from_iter(path.map(|path| Hit { path, via: Some("the command".into()) })));
+        }
+        let (place, names) = match tool {
+            Tool::Cmake => ("cmake", ["cmake", "cmake3"]),
+            Tool::Python if self.cx.driver.python => ("driver-python", ["python3", "python"]),
+            Tool::Python => ("python", ["python3", "python"]),
+        };
+        let files: Vec<String> =
+            names.iter().map(|name| self.paths.program_files(name)).flatten_ok().try_collect()?;
+
+        let mut copies: Vec<(Utf8PathBuf, Hit)> = Vec::new();
+        for hit in self.paths.all_hits(self.cx.profile.place(place), Scope { root: None, files: &files })? {
+            if let Some(entry) =
+                self.cx.machine.entry(&hit.path)?.filter(|entry| entry.kind == EntryKind::Program)
+            {
+                copies.push((entry.real, hit));
+            }
+        }
+        Ok(copies.into_iter().unique_by(|(real, _)| real.clone()).map(|(_, hit)| hit).collect())
+    }
+
+    pub fn find(&self, tool: Tool) -> Known<Option<Hit>> {
+        self.chosen.get(tool, "the search for a tool", || Ok(self.copies(tool)?.into_iter().next()))
+    }
+
+    pub fn python(&self) -> Known<Option<Interpreter>> {
+        self.find(Tool::Python)?
+            .map(|hit| self.cx.machine.python(&hit.path, self.environment.for_tools()))
+            .transpose()
+    }
+
+    pub fn version_at(&self, tool: Tool, hit: &Hit) -> Known<Version> {
+        if tool == Tool::Python {
+            return Ok(self.cx.machine.python(&hit.path, self.environment.for_tools())?.version);
+        }
+        let version = banner_version(&self.cx.machine, &hit.path, r"(\d+\.[\d.]+)")?;
+        version.ok_or_else(|| Unknown(format!("`{} --version` names no version", hit.path)))
+    }
+
+    pub fn version(&self, tool: Tool) -> Known<Option<Version>> {
+        self.find(tool)?.map(|hit| self.version_at(tool, &hit)).transpose()
+    }
+
+    pub fn python_arch(&self) -> Known<Option<Arch>> {
+        Ok(self
+            .python()?
+            .and_then(|python| Some(Arch::named(&python.machine?)))
+            .filter(|arch| *arch != Arch::Other))
+    }
+
+    pub fn evidence(&self, tool: Tool) -> Known<Evidence> {
+        let hit = self.find(tool)?.ok_or_else(|| Unknown("there is no Python".into()))?;
+        let subject =
+            format!("{} {}", hit.path.file_name().unwrap_or_default(), self.version_at(tool, &hit)?);
+        Ok(Evidence::new(subject, format!("{}, {}", hit.path, hit.why())).at(&hit.path, None))
+    }
+
+    pub fn python_runs_as(&self, arch: Arch) -> Known<Evidence> {
+        let python = self.evidence(Tool::Python)?;
+        Ok(Evidence { text: format!("{}, runs as {}", python.text, arch.name()), ..python })
+    }
+
+    pub fn import_folders(&self) -> Known<Vec<Utf8PathBuf>> {
+        Ok(self.python()?.map(|python| python.folders).unwrap_or_default())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::tests::build;
+
+    #[test]
+    fn an_isolated_pip_build_does_not_use_the_cmake_in_path() {
+        let cmake = |command| build(command, &[], &[]).tools.find(Tool::Cmake).unwrap().is_some();
+        assert!(!cmake("-- pip install llama-cpp-python"));
+        assert!(cmake("-- pip install --no-build-isolation llama-cpp-python"));
+    }
+}
