@@ -16,6 +16,7 @@ mod limits;
 mod logs;
 #[cfg(unix)]
 mod recommend;
+mod released;
 #[cfg(all(unix, target_arch = "x86_64"))]
 mod reports;
 
