@@ -103,6 +103,10 @@ pub enum Change {
 }
 
 impl Change {
+    pub fn env(name: impl Into<String>, value: impl Into<String>) -> Self {
+        Self::Env { name: name.into(), value: value.into() }
+    }
+
     pub fn name(&self) -> &str {
         match self {
             Self::Define { name, .. } | Self::Env { name, .. } | Self::UnsetEnv { name } => name,

@@ -35,6 +35,10 @@ fn compiled(pattern: &str) -> Known<Arc<Regex>> {
     Ok(regex)
 }
 
+pub fn is_match(text: &str, pattern: &str) -> Known<bool> {
+    Ok(compiled(pattern)?.is_match(text.as_bytes()))
+}
+
 pub fn matches(text: &str, pattern: &str) -> Known<Vec<Match>> {
     const MAX_MATCHES: usize = 20_000;
     let pattern = compiled(pattern)?;

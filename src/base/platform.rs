@@ -141,11 +141,9 @@ impl Gpu {
     /// A GPU that `--run-on` names; `None` if `target` is no GPU architecture.
     pub fn named(target: &str) -> Option<Self> {
         let target = target.to_lowercase();
-        let is_amd = target
-            .strip_prefix("gfx")
-            .is_some_and(|rest| rest.len() > 2 && rest.chars().all(|c| c.is_ascii_hexdigit()));
-        Some(Self { name: "--run-on".into(), target })
-            .filter(|gpu| is_amd || gpu.capability().is_some_and(|number| number >= 10))
+        let is_hex = |digits: &str| digits.len() > 2 && digits.chars().all(|c| c.is_ascii_hexdigit());
+        let gpu = Self { name: "--run-on".into(), target };
+        (gpu.target.strip_prefix("gfx").is_some_and(is_hex) || gpu.capability() >= Some(10)).then_some(gpu)
     }
 
     /// 86 for `sm_86`; `None` for AMD's.

@@ -83,11 +83,8 @@ pub fn is_plain_name(name: &str) -> bool {
 /// Quotes `text` for a POSIX shell, if it needs it.
 pub fn shell_word(text: &str) -> Cow<'_, str> {
     let plain = |c: char| c.is_ascii_alphanumeric() || "_-+=,./:@%".contains(c);
-    if !text.is_empty() && text.chars().all(plain) {
-        text.into()
-    } else {
-        format!("'{}'", text.replace('\'', r"'\''")).into()
-    }
+    let is_plain = !text.is_empty() && text.chars().all(plain);
+    if is_plain { text.into() } else { format!("'{}'", text.replace('\'', r"'\''")).into() }
 }
 
 /// The line, counted from 1, that holds byte `offset`.
@@ -98,15 +95,6 @@ pub fn line_at(text: &str, offset: usize) -> usize {
 /// Decodes a file as editors save it: UTF-8 or UTF-16, with or without a byte order mark.
 /// `Err` holds a lossy decoding.
 pub fn decode(bytes: &[u8]) -> Result<String, String> {
-    let utf16 = |bytes: &[u8], unit: fn([u8; 2]) -> u16| {
-        let units = bytes.as_chunks().0.iter().copied().map(unit).collect_vec();
-        String::from_utf16(&units).map_err(|_| String::from_utf16_lossy(&units))
-    };
-    match bytes {
-        [0xFF, 0xFE, rest @ ..] => utf16(rest, u16::from_le_bytes),
-        [0xFE, 0xFF, rest @ ..] => utf16(rest, u16::from_be_bytes),
-        [0xEF, 0xBB, 0xBF, rest @ ..] | rest => {
-            str::from_utf8(rest).map(Into::into).map_err(|_| String::from_utf8_lossy(rest).into())
-        }
-    }
+    let (text, _, is_lossy) = encoding_rs::UTF_8.decode(bytes);
+    if is_lossy { Err(text.into()) } else { Ok(text.into()) }
 }

@@ -143,12 +143,9 @@ impl Span {
     pub fn compare(&self, comparison: Comparison, bound: &Self) -> Option<bool> {
         let lowest = self.earliest.order(0, &bound.latest);
         let highest = self.latest.order(u64::MAX, &bound.earliest);
-        [Ordering::Less, Ordering::Equal, Ordering::Greater]
-            .into_iter()
-            .filter(|ordering| (lowest.min(highest)..=lowest.max(highest)).contains(ordering))
-            .map(|ordering| comparison.accepts(ordering))
-            .all_equal_value()
-            .ok()
+        let orderings = [Ordering::Less, Ordering::Equal, Ordering::Greater].into_iter();
+        let possible = orderings.filter(|one| (lowest.min(highest)..=lowest.max(highest)).contains(one));
+        possible.map(|ordering| comparison.accepts(ordering)).all_equal_value().ok()
     }
 }
 
@@ -203,10 +200,9 @@ impl TryFrom<String> for Range {
     fn try_from(text: String) -> Result<Self, String> {
         let limit = |part: &str| {
             let part = part.trim();
-            let (comparison, version) = Comparison::SYMBOLS
-                .iter()
-                .find_map(|(symbol, comparison)| Some((*comparison, part.strip_prefix(symbol)?)))
-                .unwrap_or((Comparison::Equal, part));
+            let mut symbols = Comparison::SYMBOLS.into_iter();
+            let written = symbols.find_map(|(symbol, meaning)| Some((meaning, part.strip_prefix(symbol)?)));
+            let (comparison, version) = written.unwrap_or((Comparison::Equal, part));
             Some((comparison, version.parse().ok()?))
         };
         let refusal = || format!("`{text}` is not a range; write it like \">=1.6.2, <1.8\"");

@@ -4,14 +4,12 @@ use camino::{Utf8Path, Utf8PathBuf};
 use itertools::Itertools;
 
 use crate::base::{Error, Result, Version, tidy};
-use crate::knowledge::profile::{Layer, Profile, Project, built_in, built_in_projects};
+use crate::knowledge::profile::{Driver, Layer, Profile, Project, built_in, built_in_projects};
 use crate::machine::Machine;
-use crate::model;
-use crate::model::{Request, Variable};
+use crate::model::{self, Request};
 use crate::syntax::cmake::arguments::Arguments;
-use crate::syntax::command;
 use crate::syntax::command::pip::Target;
-use crate::syntax::command::{Invocation, Tool};
+use crate::syntax::command::{self, Invocation, Tool};
 
 pub struct BuildCommand {
     pub invocation: Invocation,
@@ -87,10 +85,8 @@ impl BuildCommand {
                 let is_dependency =
                     |name: &str| project_of(name).is_some_and(|(_, project)| project.build_dependency);
                 let candidates = install.targets.iter().filter(is_known).collect_vec();
-                let chosen = candidates
-                    .iter()
-                    .rfind(|target| !matches!(target, Target::Package { name, .. } if is_dependency(name)))
-                    .or(candidates.first());
+                let is_built = |target: &&&Target| !matches!(target, Target::Package { name, .. } if is_dependency(name));
+                let chosen = candidates.iter().rfind(is_built).or(candidates.first());
                 match chosen.copied().unwrap_or(&install.targets[0]).clone() {
                     Target::Folder(folder) => (Source::Folder(path(&folder)), None),
                     Target::Package { name, version } => (Source::Package { name, version }, None),
@@ -102,42 +98,23 @@ impl BuildCommand {
 
     /// Puts the command in `request`, except for its arguments, whose meaning depends on the driver.
     pub fn describe(&self, request: &mut Request, profile: &Profile) -> Result<()> {
-        let Invocation {
-            tool,
-            program,
-            folder,
-            environment,
-            removed,
-            jobs,
-            open_files,
-            updates_submodules,
-            ..
-        } = self.invocation.clone();
+        let Invocation { tool, program, folder, environment, removed, .. } = self.invocation.clone();
         request.command.driver = Some(match &tool {
             Tool::Cmake(_) => "cmake".into(),
             Tool::SetupPy(_) => "setup.py".into(),
             Tool::Pip(_) => "pip".into(),
             Tool::Script(script, _) => {
-                let driver = profile
-                    .drivers
-                    .iter()
-                    .find(|driver| driver.scripts.iter().any(|name| script.ends_with(name)));
-                driver
-                    .and_then(|driver| driver.names.first().cloned())
-                    .ok_or_else(|| command::unknown_program(script.as_str()))?
+                let runs_it = |driver: &&Driver| driver.scripts.iter().any(|name| script.ends_with(name));
+                let name = profile.drivers.iter().find(runs_it).and_then(|driver| driver.names.first());
+                name.cloned().ok_or_else(|| command::unknown_program(script.as_str()))?
             }
         });
         let role = if matches!(tool, Tool::Cmake(_)) { model::Tool::Cmake } else { model::Tool::Python };
         request.command.program = program.map(|program| (role, program));
-        request
-            .environment
-            .extend(environment.into_iter().map(|(name, value)| (name, Variable { value, set_in: None })));
-        (
-            request.folders.current,
-            request.build_folder.removed,
-            request.command.jobs,
-            request.command.open_files,
-        ) = (folder, removed, jobs, open_files);
+        environment.into_iter().for_each(|(name, value)| request.export(name, value));
+        (request.folders.current, request.build_folder.removed) = (folder, removed);
+        let Invocation { jobs, open_files, updates_submodules, .. } = self.invocation;
+        (request.command.jobs, request.command.open_files) = (jobs, open_files);
         request.command.updates_submodules = updates_submodules;
         request.build_folder.path = self.build_folder.clone().or(request.build_folder.path.take());
         if let Source::Package { name, .. } = &self.source {
@@ -171,8 +148,6 @@ fn cmake_folders(
         (source, build, plain) => (source.or(plain), build),
     };
     let by_preset = arguments.preset.is_some() || invocation.later_preset.is_some();
-    Ok((
-        source.unwrap_or(invocation.folder.clone()),
-        build.or((!by_preset).then(|| invocation.folder.clone())),
-    ))
+    let here = || invocation.folder.clone();
+    Ok((source.unwrap_or_else(here), build.or((!by_preset).then(here))))
 }

@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use camino::{Utf8Path, Utf8PathBuf};
-use itertools::{Either, Itertools};
+use itertools::{Either, Itertools, chain};
 
 use crate::base::{Change, Os, is_switch, is_true, shell_word};
 use crate::knowledge::profile::FlagValue;
@@ -75,7 +75,8 @@ impl CmakeOption {
 impl CommandLine {
     /// Each change comes with its reason.
     pub fn new(build: &Build, changes: impl IntoIterator<Item = (Change, String)>) -> Self {
-        let (driver, request) = (&build.driver, &build.request);
+        let (driver, request, started_in) =
+            (&build.driver, &build.request, &build.request.folders.started_in);
         let (lines, os) = (lines(build, changes), build.machine.os().unwrap_or(Os::Linux));
         let mut command = Self {
             program: program(build, &lines).map(|words| words.iter().map(|word| os.quoted(word)).join(" ")),
@@ -83,11 +84,7 @@ impl CommandLine {
             is_script: !driver.scripts.is_empty(),
             arguments_variable: driver.arguments.last().cloned(),
             stray_exports: request.command.exported_for_want_of_defines.clone(),
-            build_folder: request
-                .build_folder
-                .path
-                .as_ref()
-                .map(|folder| request.folders.started_in.join(folder)),
+            build_folder: request.build_folder.path.as_ref().map(|path| started_in.join(path)),
             lines,
             os,
         };
@@ -133,15 +130,12 @@ pub fn with_options_exported(build: &Build) -> Rc<Build> {
 }
 
 fn lines(build: &Build, changes: impl IntoIterator<Item = (Change, String)>) -> Vec<Line> {
+    let types = &build.request.variables.types;
+    let is_exported = |name: &str| build.driver.forwards(name) || build.driver.environment_only;
     let option = |name: String, value: String, why| Line {
         why,
-        exported: (build.driver.forwards(&name) || build.driver.environment_only)
-            .then(|| (name.clone(), Some(value.clone()))),
-        setting: Setting::Option(CmakeOption {
-            kind: build.request.variables.types.get(&name).cloned(),
-            name,
-            value,
-        }),
+        exported: is_exported(&name).then(|| (name.clone(), Some(value.clone()))),
+        setting: Setting::Option(CmakeOption { kind: types.get(&name).cloned(), name, value }),
     };
     let variable = |name: String, value: Option<String>, why| Line {
         why,
@@ -204,11 +198,8 @@ fn script_words(build: &Build, given: &[String], lines: &[Line]) -> Vec<String> 
     let is_kept =
         |flag: &str| flags.get(flag).is_none_or(|spec| spec.value == Some(FlagValue::Jobs) && !sets_jobs);
     let kept = script_flags(given).into_iter().filter(|(flag, _)| is_kept(flag));
-    let mut words =
-        kept.flat_map(|(flag, values)| [flag].into_iter().chain(values)).map(String::from).collect_vec();
-    let taking = |kind: FlagValue| {
-        flags.iter().find(|(_, spec)| spec.value.as_ref() == Some(&kind)).map(|(flag, _)| flag.clone())
-    };
+    let mut words = kept.flat_map(|(flag, values)| chain([flag], values)).map(String::from).collect_vec();
+    let taking = |kind| Some(flags.iter().find(|(_, spec)| spec.value.as_ref() == Some(&kind))?.0.clone());
     let mut defines = Vec::new();
     for line in lines {
         match &line.setting {

@@ -2,8 +2,7 @@
 
 use std::cmp::Reverse;
 use std::collections::VecDeque;
-use std::io;
-use std::io::Read;
+use std::io::{self, Read};
 use std::sync::LazyLock;
 
 use itertools::Itertools;
@@ -42,6 +41,8 @@ struct Signature<'l> {
     is_exact: bool,
 }
 
+type Matched<'l> = (&'l Signature<'l>, Line);
+
 fn signatures(layers: &[Layer]) -> Vec<Signature<'_>> {
     static FACT: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\{[^}]*\}").expect("the pattern is fixed"));
     let rules = layers.iter().flat_map(|layer| layer.raw.rules.iter().map(move |rule| (layer, rule)));
@@ -61,10 +62,8 @@ fn signatures(layers: &[Layer]) -> Vec<Signature<'_>> {
         // An entry in `[logs]` replaces the symptoms of that code in the same file.
         let own = content.rules.iter().filter(|rule| !content.logs.contains_key(&rule.code));
         let own = own.filter_map(|rule| Some((rule, rule.symptom.as_ref()?)));
-        let inherited = content
-            .symptoms
-            .iter()
-            .filter_map(|(code, symptom)| Some((rule_of(code.clone())?, &symptom.text)));
+        let inherited = content.symptoms.iter();
+        let inherited = inherited.filter_map(|(code, symptom)| Some((rule_of(code.clone())?, &symptom.text)));
         for (rule, symptom) in own.chain(inherited) {
             let wordings = symptom.text.split(", or: ").map(log::normalise);
             for text in wordings.filter(|text| FACT.replace_all(text, "").len() >= MIN_SYMPTOM_LENGTH) {
@@ -109,23 +108,21 @@ pub fn diagnose(log: impl Read, layers: &[Layer]) -> io::Result<Diagnosis> {
     let project = projects.into_iter().zip(mentions).filter(|(_, count)| *count > 0);
     let project = project.max_by_key(|(_, count)| *count).map(|(layer, _)| layer);
     let matched = signatures.iter().zip(found).filter_map(|(signature, line)| Some((signature, line?)));
-    let causes = ranked(matched, project).map(|(signature, line)| cause(signature, line, project, layers));
+    let causes =
+        ranked(matched.collect(), project).map(|(signature, line)| cause(signature, line, project, layers));
     Ok(Diagnosis { first_error, causes: causes.collect() })
 }
 
 /// `project` is the profile that the log names most often.
-fn ranked<'l>(
-    matched: impl Iterator<Item = (&'l Signature<'l>, Line)>,
-    project: Option<&Layer>,
-) -> impl Iterator<Item = (&'l Signature<'l>, Line)> {
-    let is_of_other_project = |layer: &Layer| {
-        layer.raw.project.is_some() && project.is_some_and(|project| project.name != layer.name)
-    };
+fn ranked<'l>(matched: Vec<Matched<'l>>, project: Option<&Layer>) -> impl Iterator<Item = Matched<'l>> {
+    let is_other = |layer: &Layer| project.is_some_and(|project| project.name != layer.name);
+    let is_of_other_project = |layer: &Layer| layer.raw.project.is_some() && is_other(layer);
     let is_harmless = |rule: &Rule| {
         rule.fails_at == Stage::Silent || rule.severity != Severity::Error && rule.fails_at == Stage::Run
     };
     // Of several rules that match one line, the most specific is kept.
     matched
+        .into_iter()
         .sorted_by_key(|(Signature { layer, pattern, is_exact, .. }, line)| {
             (line.number, !is_exact, is_of_other_project(layer), Reverse(pattern.len()))
         })
@@ -134,12 +131,8 @@ fn ranked<'l>(
         .unique_by(|(signature, _)| &signature.rule.code)
 }
 
-fn cause(
-    &Signature { layer, rule, .. }: &Signature,
-    line: Line,
-    project: Option<&Layer>,
-    layers: &[Layer],
-) -> Cause {
+fn cause(signature: &Signature, line: Line, project: Option<&Layer>, layers: &[Layer]) -> Cause {
+    let Signature { layer, rule, .. } = *signature;
     let rules = [layer].into_iter().chain(layers).flat_map(|layer| &layer.raw.rules);
     let explanation = rules.filter(|other| other.code == rule.code).find_map(|rule| rule.explanation.clone());
     let profile = project.or(layer.raw.project.as_ref().map(|_| layer));

@@ -65,11 +65,9 @@ impl Verdict {
     }
 
     pub fn problem_count(&self) -> ProblemCount {
-        ProblemCount {
-            errors: self.with_severity(Severity::Error).count(),
-            warnings: self.with_severity(Severity::Warning).count(),
-            unchecked: self.unchecked.len(),
-        }
+        let [errors, warnings] =
+            [Severity::Error, Severity::Warning].map(|level| self.with_severity(level).count());
+        ProblemCount { errors, warnings, unchecked: self.unchecked.len() }
     }
 
     pub fn passes(&self, strict: bool) -> bool {

@@ -6,8 +6,7 @@ use super::build_command::{BuildCommand, Source, profile_of};
 use crate::base::{Cpu, Error, Gpu, Gpus, Origin, Result, Setting, Version, line_at};
 use crate::facts::vocabulary;
 use crate::knowledge::catalog::cpus;
-use crate::knowledge::profile;
-use crate::knowledge::profile::{GENERIC, Layer, Profile, is_file_name};
+use crate::knowledge::profile::{self, GENERIC, Layer, Profile, is_file_name, parse_file};
 use crate::machine::{Machine, Snapshot};
 use crate::model::{Basis, Checkout, Release, Request, RunOn};
 use crate::syntax::command::{Tool, unknown_program};
@@ -15,11 +14,8 @@ use crate::syntax::command::{Tool, unknown_program};
 const TEAM_FILE: &str = "buildprobe.toml";
 
 pub fn read_layer(files: &Machine, name: &str) -> Result<Layer> {
-    if is_file_name(name, "toml") {
-        profile::parse_file(name.into(), files.strict_text(name.into())?)
-    } else {
-        profile::built_in(name)
-    }
+    let is_file = is_file_name(name, "toml");
+    if is_file { parse_file(name.into(), files.strict_text(name.into())?) } else { profile::built_in(name) }
 }
 
 pub fn read_snapshot(files: &Machine, path: &Utf8Path) -> Result<Machine> {
@@ -41,62 +37,46 @@ pub fn stored_request(profile: &Profile, machine: &Machine, files: &Machine) -> 
     let mut request = Request::default();
     request.command.driver = profile.driver.clone();
     request.policy.allow.extend(profile.allow.iter().map(|code| code.get_ref().clone()));
-    request
-        .policy
-        .severities
-        .extend(profile.severity.iter().map(|(code, level)| (code.get_ref().clone(), *level)));
+    let severities = profile.severity.iter().map(|(code, level)| (code.get_ref().clone(), *level));
+    request.policy.severities.extend(severities);
     for layer in &profile.layers {
         for (name, value) in &layer.raw.set {
-            let origin = Origin::File {
-                path: layer.path.clone(),
-                line: line_at(&layer.text, value.span().start),
-                preset: None,
-            };
-            request
-                .variables
-                .stored
-                .insert(name.clone(), Setting { value: value.get_ref().for_cmake(), origin });
+            let (path, line) = (layer.path.clone(), line_at(&layer.text, value.span().start));
+            let (value, origin) = (value.get_ref().for_cmake(), Origin::File { path, line, preset: None });
+            request.variables.stored.insert(name.clone(), Setting { value, origin });
         }
         if let Some(targets) = &layer.raw.run_on {
-            let set = set_run_on(&mut request, &targets.get_ref().0, &layer.beside(""), machine, files);
-            set.map_err(|error| layer.blame(error, targets.span()))?;
+            let targeted = run_on(&targets.get_ref().0, &layer.beside(""), machine, files);
+            request.run_on = targeted.map_err(|error| layer.blame(error, targets.span()))?;
         }
     }
     Ok(request)
 }
 
 /// The paths of snapshots are relative to `folder`.
-pub fn set_run_on(
-    request: &mut Request,
-    names: &[String],
-    folder: &Utf8Path,
-    machine: &Machine,
-    files: &Machine,
-) -> Result<()> {
-    request.run_on = RunOn::default();
+pub fn run_on(names: &[String], folder: &Utf8Path, machine: &Machine, files: &Machine) -> Result<RunOn> {
+    let mut run_on = RunOn::default();
     for name in names {
         if is_file_name(name, "json") {
             let other = read_snapshot(files, &folder.join(name))?;
             let cpu = other.cpu().map_err(|unknown| Error::new(format!("{name}: {}", unknown.0)))?;
-            request.run_on.cpus.push(Cpu { name: format!("{name}: {}", cpu.name), ..cpu });
-            request.run_on.gpus.extend(other.gpus().map(|mut gpus| {
+            run_on.cpus.push(Cpu { name: format!("{name}: {}", cpu.name), ..cpu });
+            run_on.gpus.extend(other.gpus().map(|mut gpus| {
                 gpus.devices.iter_mut().for_each(|gpu| gpu.name = format!("{name}: {}", gpu.name));
                 Gpus { machine: Some(name.clone()), ..gpus }
             }));
         } else if name.eq_ignore_ascii_case("native") {
-            request.run_on.cpus.push(machine.cpu()?);
-            request.run_on.gpus.extend(machine.gpus());
+            run_on.cpus.push(machine.cpu()?);
+            run_on.gpus.extend(machine.gpus());
         } else if let Some(gpu) = Gpu::named(name) {
-            request.run_on.gpus.push(Gpus { devices: vec![gpu], ..Gpus::default() });
+            run_on.gpus.push(Gpus { devices: vec![gpu], ..Gpus::default() });
         } else {
-            let refused = |advice| {
-                Error::new(format!("unknown CPU `{name}`"))
-                    .help(format!("{advice} (a GPU is written like sm_80 or gfx90a)"))
-            };
-            request.run_on.cpus.push(cpus::named(name).map_err(refused)?);
+            let advised = |advice| format!("{advice} (a GPU is written like sm_80 or gfx90a)");
+            let refused = |advice| Error::new(format!("unknown CPU `{name}`")).help(advised(advice));
+            run_on.cpus.push(cpus::named(name).map_err(refused)?);
         }
     }
-    Ok(())
+    Ok(run_on)
 }
 
 /// The checkout. For a package that pip will download it is empty, and comes with the profile and release.
@@ -155,14 +135,10 @@ fn with_team_file(checkout: &Checkout, named: Option<Layer>) -> Result<Vec<Layer
     })
 }
 
-pub fn find_release(
-    given: Option<Version>,
-    profile: &Profile,
-    checkout: &Checkout,
-) -> Result<Option<Release>> {
+pub fn find_release(given: Option<Version>, profile: &Profile, source: &Checkout) -> Result<Option<Release>> {
     match (given.or(profile.project_version.clone()), &profile.project) {
         (Some(version), _) => Ok(Some(Release { span: version.into(), basis: Basis::Given })),
-        (None, Some(project)) => Ok(checkout.release(project)?),
+        (None, Some(project)) => Ok(source.release(project)?),
         (None, None) => Ok(None),
     }
 }

@@ -11,8 +11,7 @@ use super::{json_types, optional_text};
 use crate::base::{Cpu, Gpus, Known, Language, Os};
 use crate::knowledge::catalog::{cpus, isa, sdks};
 use crate::machine::{Identity, Machine};
-use crate::model;
-use crate::model::{Build, ChosenCompiler};
+use crate::model::{self, Build, ChosenCompiler};
 
 pub struct Inventory {
     pub os: Os,
@@ -111,27 +110,20 @@ fn test(machine: &Machine, chosen: &ChosenCompiler, run_on: Option<(Os, &Cpu)>) 
     let identity = compiler.identity(machine).ok();
     let target = identity.as_ref().filter(|_| chosen.is_usable());
     // One language is enough to show what the CPU does.
-    let run_on = run_on.filter(|(os, cpu)| {
-        compiler.language == Language::C
-            && target.is_some_and(|target| (target.os, target.arch) == (*os, cpu.arch))
-    });
+    let is_for = |os, arch| target.is_some_and(|target| (target.os, target.arch) == (os, arch));
+    let run_on = run_on.filter(|(os, cpu)| compiler.language == Language::C && is_for(*os, cpu.arch));
     let extensions = Vec::from_iter(target.into_iter().flat_map(|target| isa::of(target.arch)));
-    let probes = extensions.par_iter().zip(compiler.probe_failures(machine, &extensions)).map(
-        |(extension, failed)| {
-            let is_claimed = run_on.is_some_and(|(_, cpu)| cpu.features.contains(&extension.name));
-            let crash =
-                (is_claimed && matches!(failed, Ok(None))).then(|| compiler.probe_crash(machine, extension));
-            (extension.name.clone(), ProbeResult { failure: failed.map(|failed| failed.map(failure)), crash })
-        },
-    );
-    TestedCompiler {
-        path: chosen.path.clone(),
-        command: compiler.command.clone(),
-        language: compiler.language,
-        failure: chosen.failure.clone().map(failure),
-        probes: probes.collect::<Vec<_>>().into_iter().collect(),
-        identity,
-    }
+    let probe = |(extension, failed): (&&isa::Extension, model::Attempt)| {
+        let runs = matches!(failed, Ok(None))
+            && run_on.is_some_and(|(_, cpu)| cpu.features.contains(&extension.name));
+        let crash = runs.then(|| compiler.probe_crash(machine, extension));
+        (extension.name.clone(), ProbeResult { failure: failed.map(|failed| failed.map(failure)), crash })
+    };
+    let probes = extensions.par_iter().zip(compiler.probe_failures(machine, &extensions)).map(probe);
+    let probes = probes.collect::<Vec<_>>().into_iter().collect();
+    let (path, command, failure) =
+        (chosen.path.clone(), compiler.command.clone(), chosen.failure.clone().map(failure));
+    TestedCompiler { path, command, language: compiler.language, identity, failure, probes }
 }
 
 fn failure(failure: model::Failure) -> Failure {

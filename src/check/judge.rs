@@ -9,8 +9,7 @@ use super::finding::{Finding, Unchecked, Verdict};
 use super::prefetch::{gpu_trials, prefetch_tools};
 use crate::base::{Change, Cost, Fix, Known, Severity};
 use crate::facts::needs_kernel_trial;
-use crate::knowledge::catalog::sdks;
-use crate::knowledge::catalog::sdks::Sdk;
+use crate::knowledge::catalog::sdks::{self, Sdk};
 use crate::knowledge::profile::{FixSpec, Literal, Rule};
 use crate::model::{
     Build, Reading, Selection, firing_in_other_release, first_firing, host_compiler_fixes, selecting_fixes,
@@ -132,17 +131,12 @@ fn fixes(build: &Build, spec: &FixSpec) -> Known<Vec<Fix>> {
     if let Some(need) = &spec.without {
         return Ok(Vec::from_iter(build.options.switch_off(&build.options.needing(need.get_ref())?, &text)?));
     }
-    let mut fix = build
-        .settings
-        .setting_fix(text, spec.set.iter().map(|(name, value)| (name.get_ref().as_str(), value)))?;
-    fix.changes.extend(
-        spec.env.iter().map(|(name, value)| Change::Env { name: name.clone(), value: value.clone() }),
-    );
+    let values = spec.set.iter().map(|(name, value)| (name.get_ref().as_str(), value));
+    let mut fix = build.settings.setting_fix(text, &values.collect_vec())?;
+    fix.changes.extend(spec.env.iter().map(|(name, value)| Change::env(name, value)));
     for (old, new) in &spec.replace {
-        fix.changes.extend([
-            build.settings.change(old, &Literal::Bool(false))?,
-            build.settings.change(new, &Literal::Bool(true))?,
-        ]);
+        fix.changes.push(build.settings.change(old, &Literal::Bool(false))?);
+        fix.changes.push(build.settings.change(new, &Literal::Bool(true))?);
     }
     fix.changes
         .extend(spec.linker_flag.as_ref().map(|flag| build.flags.adding_linker_flags(flag)).transpose()?);

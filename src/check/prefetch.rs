@@ -4,28 +4,29 @@ use itertools::Itertools;
 use rayon::prelude::*;
 
 use crate::base::{Language, Os};
-use crate::model::{Build, ChosenCompiler, LIBSTDCXX, Tool, kernel_failure};
+use crate::model::{Build, Compiler, LIBSTDCXX, Tool, kernel_failure};
 
 /// Asks about the compilers, CMake and Python, which nearly every rule needs.
 pub fn prefetch_tools(build: &Build) {
     let needed =
         Language::HOST.into_iter().filter(|language| build.toolchain.needs_language(*language) == Ok(true));
-    let compilers = needed.filter_map(|language| build.toolchain.locate(language).ok()?).collect_vec();
+    let compilers = needed
+        .filter_map(|language| build.toolchain.locate(language).ok()?)
+        .map(|chosen| chosen.compiler)
+        .collect_vec();
     let (machine, environment) = (&build.machine, build.environment.for_tools());
     let found = |tool, is_used: bool| is_used.then(|| build.tools.find(tool).ok().flatten()).flatten();
-    let (python, cmake) =
-        (found(Tool::Python, build.driver.python), found(Tool::Cmake, build.project.uses_cmake()));
-    let ask = |chosen: &ChosenCompiler| {
-        drop(rayon::join(|| chosen.compiler.failure(machine), || chosen.compiler.identity(machine)))
-    };
+    let python = found(Tool::Python, build.driver.python);
+    let cmake = found(Tool::Cmake, build.project.uses_cmake());
+    let ask =
+        |compiler: &Compiler| drop(rayon::join(|| compiler.failure(machine), || compiler.identity(machine)));
     rayon::in_place_scope(|scope| {
         scope.spawn(|_| drop(python.map(|python| machine.python(&python.path, environment))));
         scope.spawn(|_| drop(cmake.map(|cmake| machine.banner(&cmake.path))));
         scope.spawn(|_| compilers.par_iter().for_each(ask));
-        let on_linux = compilers
-            .last()
-            .filter(|chosen| chosen.compiler.language == Language::Cxx && machine.os() == Ok(Os::Linux));
-        on_linux.inspect(|chosen| scope.spawn(|_| drop(chosen.compiler.own_file(machine, LIBSTDCXX))));
+        let on_linux =
+            compilers.last().filter(|last| last.language == Language::Cxx && machine.os() == Ok(Os::Linux));
+        on_linux.inspect(|cxx| scope.spawn(|_| drop(cxx.own_file(machine, LIBSTDCXX))));
         drop(build.cmakelists.outline());
     });
 }

@@ -74,16 +74,13 @@ pub fn find_repairs(repairer: &Repairer) -> Option<Vec<Repair>> {
 }
 
 /// Tests whether other repairs leave no more problems than these, and keep all the SDKs that these keep.
-pub fn is_as_good<'r, 'a>(
-    repairer: &'r Repairer,
-    repairs: &[Repair],
-) -> impl Fn(&[Repair]) -> bool + use<'r, 'a> {
+pub fn is_as_good<'r>(repairer: &'r Repairer, repairs: &[Repair]) -> Box<dyn Fn(&[Repair]) -> bool + 'r> {
     let ours = repairer.judge(&changes_of(repairs));
     let (problems, sdks) = (ours.verdict.problem_count(), needed_sdks(&ours.build));
-    move |others| {
+    Box::new(move |others| {
         let theirs = repairer.judge(&changes_of(others));
         theirs.verdict.problem_count() <= problems && needed_sdks(&theirs.build).is_superset(&sdks)
-    }
+    })
 }
 
 fn caveats(build: &Build) -> Vec<String> {
@@ -145,10 +142,8 @@ fn search(repairer: &Repairer, repairs: Vec<Repair>, most: Cost, budget: &mut us
         return Some(repairs);
     }
     // An error with no fix of its own may still go when another error's fix drops a feature.
-    let (finding, fixes) = errors
-        .into_iter()
-        .map(|finding| (finding, repairer.working_fixes(&applied, finding)))
-        .find(|(_, fixes)| !fixes.is_empty())?;
+    let mut fixable = errors.into_iter().map(|finding| (finding, repairer.working_fixes(&applied, finding)));
+    let (finding, fixes) = fixable.find(|(_, fixes)| !fixes.is_empty())?;
     let is_new = |fix: &Fix| fix.changes.iter().any(|change| !applied.contains(change));
     fixes.into_iter().filter(|fix| fix.cost <= most && is_new(fix)).find_map(|fix| {
         search(repairer, with_fix(&repairs, &fix, &reason(finding, &fix), false), most, budget)

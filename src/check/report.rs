@@ -10,7 +10,7 @@ use super::tools::chosen_tools;
 use super::{json_types, optional_text};
 use crate::base::{Language, Os};
 use crate::machine::Family;
-use crate::model::{Basis, Build, Selection, variants};
+use crate::model::{Basis, Build, Hit, Selection, variants};
 
 /// A part that `Parts` did not ask for is empty.
 pub struct Report {
@@ -161,13 +161,9 @@ fn host(build: &Build) -> Host {
 }
 
 fn program(title: &str, path: &Utf8Path, search: &str, why: String) -> Selected {
-    Selected {
-        title: title.into(),
-        path: Some(path.to_string()),
-        root: optional_text(path.ancestors().nth(2)),
-        searches: vec![Search { search: search.into(), root: Some(path.to_string()), why, source: None }],
-        ..Selected::default()
-    }
+    let (root, path) = (optional_text(path.ancestors().nth(2)), Some(path.to_string()));
+    let searches = vec![Search { search: search.into(), root: path.clone(), why, source: None }];
+    Selected { title: title.into(), path, root, searches, ..Selected::default() }
 }
 
 fn selected(Judgement { build, sdks, .. }: &Judgement, parts: Parts) -> IndexMap<String, Selected> {
@@ -177,21 +173,17 @@ fn selected(Judgement { build, sdks, .. }: &Judgement, parts: Parts) -> IndexMap
     {
         if let Ok(Some(chosen)) = build.toolchain.compiler(language) {
             let identity = chosen.compiler.identity(&build.machine).ok();
-            let entry = Selected {
-                family: identity.as_ref().map(|identity| identity.family),
-                version: optional_text(identity.and_then(|identity| identity.version)),
-                ..program(language.title(), chosen.path.as_str().into(), "CMake", chosen.why.clone())
-            };
+            let mut entry =
+                program(language.title(), chosen.path.as_str().into(), "CMake", chosen.why.clone());
+            entry.family = identity.as_ref().map(|identity| identity.family);
+            entry.version = optional_text(identity.and_then(|identity| identity.version));
             selected.insert(language.key().into(), entry);
         }
     }
     for tool in chosen_tools(build) {
         let others = tool.passed_over.iter().map(|path| PassedOver { version: None, root: path.to_string() });
-        let entry = Selected {
-            version: optional_text(tool.version),
-            passed_over: others.collect(),
-            ..program(tool.title, &tool.hit.path, &build.driver.name, tool.hit.why())
-        };
+        let found = program(tool.title, &tool.hit.path, &build.driver.name, tool.hit.why());
+        let entry = Selected { version: optional_text(tool.version), passed_over: others.collect(), ..found };
         selected.insert(tool.key.into(), entry);
     }
     for (sdk, selections) in sdks {
@@ -199,31 +191,22 @@ fn selected(Judgement { build, sdks, .. }: &Judgement, parts: Parts) -> IndexMap
         let [root, program, header, library] = [&main.root, &main.program, &main.header, &main.library]
             .map(|hit| optional_text(hit.as_ref().map(|hit| &hit.path)));
         let others = parts.passed_over.then(|| build.sdks.passed_over(sdk).unwrap_or_default());
-        let others = others.into_iter().flatten().map(|install| PassedOver {
+        let passed_over = Vec::from_iter(others.into_iter().flatten().map(|install| PassedOver {
             version: optional_text(install.versions.overall()),
             root: install.root.into(),
-        });
-        let entry = Selected {
-            title: sdk.title.clone(),
-            version: optional_text(main.versions.overall()),
-            searches: selections.iter().map(search).collect(),
-            passed_over: others.collect(),
-            root,
-            program,
-            header,
-            library,
-            ..Selected::default()
-        };
+        }));
+        let (title, version) = (sdk.title.clone(), optional_text(main.versions.overall()));
+        let files = Selected { root, program, header, library, ..Selected::default() };
+        let searches = selections.iter().map(search).collect();
+        let entry = Selected { title, version, searches, passed_over, ..files };
         selected.insert(sdk.kind.clone(), entry);
     }
     selected
 }
 
 fn search(selection: &Selection) -> Search {
-    Search {
-        search: selection.search.title.clone(),
-        root: optional_text(selection.root.as_ref().map(|root| &root.path)),
-        why: selection.root.as_ref().map_or("not found".into(), |root| root.why()),
-        source: selection.search.source.clone(),
-    }
+    let Selection { search, root, .. } = selection;
+    let why = root.as_ref().map_or("not found".into(), Hit::why);
+    let root = optional_text(root.as_ref().map(|root| &root.path));
+    Search { search: search.title.clone(), root, why, source: search.source.clone() }
 }

@@ -28,7 +28,7 @@ pub fn packaging_variable(build: &Build) -> Known<Option<&'static str>> {
 /// Switches an option that the user has not set.
 fn switch(build: &Build, name: &str, on: bool, why: String) -> Known<Option<Fix>> {
     let applies = build.settings.requested(name)?.is_none() && build.options.get(name)?.is_on() != on;
-    applies.then(|| build.settings.setting_fix(why, [(name, &Literal::Bool(on))])).transpose()
+    applies.then(|| build.settings.setting_fix(why, &[(name, &Literal::Bool(on))])).transpose()
 }
 
 fn disable_native(Judgement { build, .. }: &Judgement) -> Known<Vec<Fix>> {
@@ -46,19 +46,15 @@ fn disable_native(Judgement { build, .. }: &Judgement) -> Known<Vec<Fix>> {
 /// Switches on the options for the ISA extensions that every target CPU has.
 fn enable_extensions(Judgement { build, .. }: &Judgement) -> Known<Vec<Fix>> {
     let is_cpu_unknown = build.request.run_on.cpus.is_empty() && packaging_variable(build)?.is_some();
-    if is_cpu_unknown
-        || !build.options.enabled(|spec| spec.native)?.is_empty()
-        || build.target.run_cpus()?.is_empty()
-    {
+    let is_native = || build.options.enabled(|spec| spec.native).map(|names| !names.is_empty());
+    if is_cpu_unknown || is_native()? || build.target.run_cpus()?.is_empty() {
         return Ok(Vec::new());
     }
     let whose = if build.request.run_on.cpus.is_empty() { "this CPU" } else { "every CPU of --run-on" };
     let mut fixes = Vec::new();
     for name in build.options.names() {
-        let spec = build
-            .options
-            .spec(&name)
-            .filter(|spec| !spec.isa.is_empty() && build.options.is_in_release(spec));
+        let spec = build.options.spec(&name).filter(|spec| !spec.isa.is_empty());
+        let spec = spec.filter(|spec| build.options.is_in_release(spec));
         let Some(spec) = spec else { continue };
         let arches = build.target.arches()?;
         if !spec.isa.iter().all(|extension| arches.iter().all(|arch| extension.is_of(*arch))) {
@@ -83,15 +79,9 @@ fn set_gpu_targets(Judgement { build, .. }: &Judgement) -> Known<Vec<Fix>> {
             if is_packaging { build.request.run_on.gpus.clone() } else { build.gpu_targets.run_gpus()? };
         let gpus = machines.into_iter().flat_map(|gpus| of_vendor(gpus, language));
         let gpus = gpus.sorted_by_key(|gpu| (gpu.capability(), gpu.target.clone())).collect_vec();
-        let whose =
-            if build.request.run_on.gpus.is_empty() { "this machine's GPUs" } else { "the GPUs of --run-on" };
-        fixes.extend(build.gpu_targets.listing(
-            language,
-            &list,
-            &[],
-            &gpus,
-            &format!("build for {whose} alone"),
-        )?);
+        let is_here = build.request.run_on.gpus.is_empty();
+        let whose = if is_here { "this machine's GPUs" } else { "the GPUs of --run-on" };
+        fixes.extend(build.gpu_targets.listing(&list, &[], &gpus, &format!("build for {whose} alone"))?);
     }
     Ok(fixes)
 }
@@ -102,10 +92,9 @@ fn set_jobs(Judgement { build, .. }: &Judgement) -> Known<Vec<Fix>> {
     let safe = build.jobs.safe_count()?.filter(|_| !is_chosen && packaging_variable(build) == Ok(None));
     let Some((safe, evidence)) = safe else { return Ok(Vec::new()) };
     let cores = build.machine.resources()?.cores;
-    let text = if safe < cores {
-        format!("by an estimate, no more fit in {}", evidence[0].subject)
-    } else {
-        "one for each core, and by an estimate all fit in memory".into()
+    let text = match safe < cores {
+        true => format!("by an estimate, no more fit in {}", evidence[0].subject),
+        false => "one for each core, and by an estimate all fit in memory".into(),
     };
     Ok(vec![Fix { text, ..build.jobs.fix(safe.min(cores)) }])
 }

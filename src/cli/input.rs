@@ -10,7 +10,7 @@ use serde::de::IntoDeserializer;
 use crate::base::{Define, EntryKind, Error, Origin, Result, Severity, Version, parse_define};
 use crate::check::build_command::BuildCommand;
 use crate::check::inputs::{
-    choose_profile, find_checkout, find_release, read_snapshot, set_run_on, stored_request,
+    choose_profile, find_checkout, find_release, read_snapshot, run_on, stored_request,
 };
 use crate::host;
 use crate::knowledge::profile;
@@ -103,7 +103,7 @@ impl RequestArguments {
         command.iter().try_for_each(|command| command.describe(&mut request, &profile))?;
         let later_preset = command.and_then(|command| command.invocation.later_preset);
         let build = Build::new(Inputs { profile, checkout, machine }.into(), release, request)?;
-        let mut request = with_arguments(&build, self.preset.as_deref(), later_preset.as_ref())?;
+        let mut request = with_arguments(&build, self.preset.as_deref(), later_preset)?;
         self.override_with_own(&mut request, &build.inputs)?;
         // The arguments may change which driver fits.
         Build::new(build.inputs.clone(), build.release.clone(), request)
@@ -115,7 +115,7 @@ impl RequestArguments {
         self.defines.iter().for_each(|define| request.define(define.clone(), Origin::CommandLine));
         request.command.jobs = self.jobs.or(request.command.jobs);
         if !self.run_on.is_empty() {
-            set_run_on(request, &self.run_on, "".into(), machine, &checkout.files)?;
+            request.run_on = run_on(&self.run_on, "".into(), machine, &checkout.files)?;
         }
         for code in self.allow.iter().chain(self.severity.iter().map(|(code, _)| code)) {
             profile

@@ -40,11 +40,8 @@ pub fn deliver(text: impl AsRef<[u8]>, file: Option<&Utf8Path>) -> Result<()> {
         None if std::io::stdout().is_terminal() => {
             // These are JSON's escapes, so that JSON stays valid.
             let escape = |c: char| {
-                if is_control(c) && !"\n\t".contains(c) {
-                    format!("\\u{:04x}", u32::from(c))
-                } else {
-                    c.into()
-                }
+                let is_kept = !is_control(c) || "\n\t".contains(c);
+                if is_kept { c.into() } else { format!("\\u{:04x}", u32::from(c)) }
             };
             let shown: String =
                 String::from_utf8_lossy(text).replace("\r\n", "\n").chars().map(escape).collect();
@@ -64,8 +61,6 @@ pub fn remark(text: &str) {
 
 /// An error is not wrapped, since it may quote lines of a file.
 pub fn refusal(error: &Error) {
-    let _ = finish(
-        anstream::stderr(),
-        format!("{}\n", error.render(&annotate_snippets::Renderer::styled())).as_bytes(),
-    );
+    let text = error.render(&annotate_snippets::Renderer::styled()) + "\n";
+    let _ = finish(anstream::stderr(), text.as_bytes());
 }

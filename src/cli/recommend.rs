@@ -56,12 +56,8 @@ impl Arguments {
             false => Format::from_str(file.extension()?, true).ok(),
         };
         self.format.or(self.output.as_deref().and_then(by_name)).unwrap_or(match &build.driver {
-            driver
-                if !driver.scripts.is_empty()
-                    || driver.kind == DriverKind::Pip && build.request.command.tool.is_some() =>
-            {
-                Format::Args
-            }
+            driver if !driver.scripts.is_empty() => Format::Args,
+            driver if driver.kind == DriverKind::Pip && build.request.command.tool.is_some() => Format::Args,
             driver if driver.python && build.machine.os() == Ok(Os::Windows) => Format::Powershell,
             driver if driver.python || driver.environment_only => Format::Sh,
             _ if build.request.command.preset.is_some() => Format::Presets,
@@ -72,20 +68,17 @@ impl Arguments {
     /// A file of plain arguments has no signature, so it is overwritten only with the same text.
     fn refuse_foreign_file(&self, text: &str) -> Result<()> {
         let Some(file) = self.output.as_deref().filter(|_| !self.force) else { return Ok(()) };
+        let refusal = |fault| Error::new(fault).help("pass --force to overwrite it");
         let old = match files::read(file) {
-            Err(error)
-                if files::entry(file).is_ok_and(|entry| entry.is_some_and(|entry| entry.kind.is_file())) =>
-            {
-                return Err(Error::new(format!("cannot read {file} to see who wrote it: {error}"))
-                    .help("pass --force to overwrite it"));
+            Err(error) if files::entry(file).ok().flatten().is_some_and(|entry| entry.kind.is_file()) => {
+                return Err(refusal(format!("cannot read {file} to see who wrote it: {error}")));
             }
             old => old.unwrap_or_default(),
         };
         if old.is_empty() || flags::is_signed(&old) || old == text.as_bytes() {
             return Ok(());
         }
-        Err(Error::new(format!("{file} exists, and does not bear buildprobe's mark"))
-            .help("pass --force to overwrite it"))
+        Err(refusal(format!("{file} exists, and does not bear buildprobe's mark")))
     }
 }
 

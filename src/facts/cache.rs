@@ -22,11 +22,8 @@ pub fn declare(facts: &mut Facts) {
 }
 
 fn same(left: &str, right: &str) -> bool {
-    if is_switch(left) && is_switch(right) {
-        is_true(left) == is_true(right)
-    } else {
-        left.trim() == right.trim()
-    }
+    let are_switches = is_switch(left) && is_switch(right);
+    if are_switches { is_true(left) == is_true(right) } else { left.trim() == right.trim() }
 }
 
 /// A configure that failed leaves a cache but no build file, and is run again.

@@ -3,7 +3,7 @@
 use itertools::Itertools;
 
 use super::Facts;
-use crate::base::{Known, Language, Origin, is_true, printable};
+use crate::base::{Known, Language, Origin, Setting, is_true, printable};
 use crate::machine::Dialect;
 use crate::model::{Build, Reading};
 use crate::syntax::cmake::{Event, Outline};
@@ -37,12 +37,12 @@ pub fn declare(facts: &mut Facts) {
         /// earlier command could make.
         "absent_files": List = |build| {
             let (outline, is_updated) = (build.cmakelists.outline()?, build.request.command.updates_submodules);
-            missing(build, "loaded at", Certainty::Certain.among(&outline.missing_files).filter(|_| !is_updated))?
+            missing(build, "loaded at", Certainty::Certain.among(&outline.missing_files).filter(|_| !is_updated).collect())?
         };
         /// What a `REQUIRED` search that is certain [will not find](commands.md#what-it-requires).
-        "lacks": List = |build| missing(build, "required at", Certainty::Certain.among(&build.cmakelists.outline()?.missing_dependencies))?;
+        "lacks": List = |build| missing(build, "required at", Certainty::Certain.among(&build.cmakelists.outline()?.missing_dependencies).collect())?;
         /// The same, also where an earlier package could change that.
-        "may_lack": List = |build| missing(build, "required at", build.cmakelists.outline()?.missing_dependencies.iter())?;
+        "may_lack": List = |build| missing(build, "required at", build.cmakelists.outline()?.missing_dependencies.iter().collect())?;
         /// The C++ standard that the project insists on and the compiler lacks.
         "standard_lacking": List = |build| unsupported_standard(build)?;
     }
@@ -86,13 +86,12 @@ fn removed(build: &Build, certainty: Certainty) -> Known<Reading> {
 }
 
 fn fatal_error(build: &Build, outline: &Outline) -> Known<Reading> {
-    for event in Certainty::Certain.among(&outline.fatal_errors).filter(|_| build.driver.shows_every_define())
-    {
+    let is_modelled = build.driver.shows_every_define();
+    let is_asked = |(_, setting): &(String, Setting)| setting.origin != Origin::Default;
+    for event in Certainty::Certain.among(&outline.fatal_errors).filter(|_| is_modelled) {
         let is_in_source =
             event.causes.contains(&"CMAKE_BINARY_DIR".into()) && build.request.build_folder.path.is_some();
-        if is_in_source
-            || build.cmakelists.causes_of(event)?.iter().any(|(_, setting)| setting.origin != Origin::Default)
-        {
+        if is_in_source || build.cmakelists.causes_of(event)?.iter().any(is_asked) {
             let text = printable(&event.what.to_string().split_whitespace().join(" "));
             let text = text.chars().take(200).collect::<String>();
             return Ok(build.cmakelists.explain("FATAL_ERROR", event)?.with_value(text.as_str()));
@@ -102,12 +101,8 @@ fn fatal_error(build: &Build, outline: &Outline) -> Known<Reading> {
 }
 
 /// Things that are not there, with where and why each is needed.
-fn missing<'e, T: ToString + 'e>(
-    build: &Build,
-    subject: &str,
-    events: impl Iterator<Item = &'e Event<T>>,
-) -> Known<Reading> {
-    let events = events.unique_by(|event| event.what.to_string()).collect_vec();
+fn missing<T: ToString>(build: &Build, subject: &str, events: Vec<&Event<T>>) -> Known<Reading> {
+    let events = events.into_iter().unique_by(|event| event.what.to_string()).collect_vec();
     let list = Reading::list(events.iter().map(|event| event.what.to_string()));
     events.iter().try_fold(list, |all, event| Ok(all.supported_by(build.cmakelists.explain(subject, event)?)))
 }
@@ -124,13 +119,9 @@ fn unsupported_standard(build: &Build) -> Known<Reading> {
         Some((number.to_owned(), vec![build.cmakelists.locate(&event.what.name, event)]))
     });
     let drafts = [("17", "1z"), ("20", "2a"), ("23", "2b"), ("26", "2c")];
-    let newest = insisted
-        .into_iter()
-        .chain(by_feature)
-        .filter_map(|(number, evidence)| Some((drafts.iter().find(|names| names.0 == number)?, evidence)));
-    let (Some((names, evidence)), Some(compiler)) =
-        (newest.max_by_key(|(names, _)| names.0), build.toolchain.usable_compilers()?.pop())
-    else {
+    let named = |(number, evidence)| Some((drafts.iter().find(|names| names.0 == number)?, evidence));
+    let newest = insisted.into_iter().chain(by_feature).filter_map(named).max_by_key(|(names, _)| names.0);
+    let Some(((names, evidence), compiler)) = newest.zip(build.toolchain.usable_compilers()?.pop()) else {
         return Ok(Reading::absent());
     };
     for name in [names.0, names.1] {

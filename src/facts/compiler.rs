@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use super::Facts;
+use super::{Facts, Read};
 use crate::base::{Evidence, Known, Language, Unknown, Version, program_name};
 use crate::knowledge::catalog::compilers::llvm_of_apple_clang;
 use crate::knowledge::catalog::isa;
@@ -54,21 +54,13 @@ pub fn declare(facts: &mut Facts) {
 }
 
 /// With no compiler, the fact is absent.
-fn if_found(
-    build: &Build,
-    language: Language,
-    read: impl FnOnce(&ChosenCompiler) -> Known<Reading>,
-) -> Known<Reading> {
+fn if_found(build: &Build, language: Language, read: impl Read<ChosenCompiler>) -> Known<Reading> {
     let (chosen, evidence) = (build.toolchain.compiler(language)?, build.toolchain.evidence(language)?);
     chosen.map_or_else(|| Ok(Reading::absent().because([evidence])), |chosen| read(&chosen))
 }
 
 /// The fact is absent for a compiler that fails even without the user's flags, too.
-fn if_usable(
-    build: &Build,
-    language: Language,
-    read: impl FnOnce(&ChosenCompiler) -> Known<Reading>,
-) -> Known<Reading> {
+fn if_usable(build: &Build, language: Language, read: impl Read<ChosenCompiler>) -> Known<Reading> {
     if_found(build, language, |chosen| match chosen.is_usable() {
         true => read(chosen),
         false => Ok(build.toolchain.blame(language, chosen.failure.clone())?.with_value(Value::Absent)),

@@ -3,7 +3,7 @@
 use camino::Utf8Path;
 
 use super::FACTS;
-use crate::base::pattern::matches;
+use crate::base::pattern::is_match;
 use crate::base::{Comparison, Known, Span, Unknown};
 use crate::knowledge::profile::BuildVariable;
 use crate::knowledge::profile::condition::Expr;
@@ -32,7 +32,7 @@ impl Evaluate for Build {
             Expr::Any(operands) => first_that_is(self, true, operands),
             Expr::Matches(operand, pattern) => {
                 let operand = self.evaluate(operand)?;
-                Ok(Reading::new(!matches(&operand.text(), &pattern.0)?.is_empty()).supported_by(operand))
+                Ok(Reading::new(is_match(&operand.text(), &pattern.0)?).supported_by(operand))
             }
             Expr::Compare(comparison, sides) => compare(self, *comparison, sides),
         }
@@ -47,11 +47,9 @@ impl Evaluate for Build {
                 folders.map(|folder| Candidate::via("the C or C++ compiler's folder", folder)).collect()
             }
             BuildVariable::Cmake => {
-                self.tools.find(Tool::Cmake)?.iter().map(|hit| Candidate::plain(&hit.path)).collect()
+                Vec::from_iter(self.tools.find(Tool::Cmake)?.map(|hit| Candidate::plain(hit.path)))
             }
-            BuildVariable::StudioCuda => Vec::from_iter(
-                self.visual_studio.cuda()?.map(|hit| Candidate { text: hit.path.into(), via: hit.via }),
-            ),
+            BuildVariable::StudioCuda => Vec::from_iter(self.visual_studio.cuda()?),
             BuildVariable::Multiarch => self.target.multiarch()?.iter().map(Candidate::plain).collect(),
             BuildVariable::RootOf(sdk, search) => {
                 let selections = self.sdks.selections(sdk)?;

@@ -1,7 +1,7 @@
 //! `nvcc.` and `hipcc.`: a GPU compiler, tried on a small kernel.
 
 use super::Facts;
-use crate::base::pattern::matches;
+use crate::base::pattern::is_match;
 use crate::base::{Evidence, Known, Language, Version};
 use crate::model::{Build, Culprit, Failure, Reading};
 
@@ -19,7 +19,7 @@ pub fn declare(facts: &mut Facts) {
             "error": Text = |build| Reading::new(build.gpu_compilers.failure(language)?.as_ref().map(|it| &*it.complaint));
             /// That line matches.
             "says('REGEX')": Bool = |build, pattern| {
-                blame(build, language, |failure| Ok(Reading::new(!matches(&failure.complaint, pattern)?.is_empty())))?
+                blame(build, language, |failure| Ok(Reading::new(is_match(&failure.complaint, pattern)?)))?
             };
             /// The user's flags that cause the error.
             "rejected_flags": List = |build| blame(build, language, |failure| Ok(Reading::list(failure.flags())))?;

@@ -3,11 +3,11 @@
 use itertools::Itertools;
 use rayon::prelude::*;
 
-use super::Facts;
 use super::target::gpu_evidence;
+use super::{Facts, Read};
 use crate::base::{Cost, Evidence, Fix, Gpu, Known, Language};
 use crate::knowledge::catalog::sdks::CATALOG;
-use crate::model::{Architectures, Build, GpuTarget, Hit, Reading, Scope, of_vendor};
+use crate::model::{Architectures, Build, Failure, GpuTarget, Hit, Reading, Scope, of_vendor};
 
 pub fn declare(facts: &mut Facts) {
     for language in Language::GPU {
@@ -17,7 +17,7 @@ pub fn declare(facts: &mut Facts) {
             /// The build detects this machine's GPUs.
             "targets.detected": Bool = |build| about_list(build, language, |list| detected(build, language, list))?;
             /// Items that the project cannot read.
-            "targets.malformed": List = |build| about_list(build, language, |list| malformed(build, language, list))?;
+            "targets.malformed": List = |build| about_list(build, language, |list| malformed(build, list))?;
             /// Items that the compiler cannot build.
             "targets.refused": List = |build| about_list(build, language, |list| refused(build, language, list))?;
             /// `run.` GPUs that will get no code.
@@ -35,11 +35,7 @@ pub fn declare(facts: &mut Facts) {
 }
 
 /// Puts the list first in the evidence. Without a list, the fact is absent.
-fn about_list(
-    build: &Build,
-    language: Language,
-    read: impl FnOnce(&Architectures) -> Known<Reading>,
-) -> Known<Reading> {
+fn about_list(build: &Build, language: Language, read: impl Read<Architectures>) -> Known<Reading> {
     let Some(list) = build.gpu_targets.list(language)? else { return Ok(Reading::absent()) };
     let mut reading = read(&list)?;
     let setting = list.setting.map(|setting| setting.evidence(&list.name));
@@ -54,20 +50,18 @@ fn of_gpus(gpus: &[Gpu]) -> Reading {
 fn detected(build: &Build, language: Language, list: &Architectures) -> Known<Reading> {
     let wanted =
         build.request.run_on.gpus.iter().flat_map(|gpus| of_vendor(gpus.clone(), language)).collect_vec();
-    let fix = build.gpu_targets.listing(language, list, &[], &wanted, "build for the GPUs of --run-on")?;
+    let fix = build.gpu_targets.listing(list, &[], &wanted, "build for the GPUs of --run-on")?;
     Ok(Reading::new(list.detects).fixed_by(fix))
 }
 
-fn malformed(build: &Build, language: Language, list: &Architectures) -> Known<Reading> {
+fn malformed(build: &Build, list: &Architectures) -> Known<Reading> {
     // Most mistakes are the right numbers in another project's spelling.
     let respelt = |item: &str| format!("sm_{}", item.trim_start_matches("compute_").replace('.', ""));
     let items = list.malformed.iter().flat_map(|item| item.split([',', ' ']));
     let meant: Option<Vec<_>> = items.map(|item| Gpu::named(item).or(Gpu::named(&respelt(item)))).collect();
-    let fix = |meant: Vec<Gpu>| {
-        build.gpu_targets.listing(language, list, &list.items(), &meant, "write it this way")
-    };
-    Ok(Reading::list(&list.malformed)
-        .fixed_by(meant.filter(|meant| !meant.is_empty()).map_or(Ok(None), fix)?))
+    let fix = |meant: Vec<Gpu>| build.gpu_targets.listing(list, &list.items(), &meant, "write it this way");
+    let fix = meant.filter(|meant| !meant.is_empty()).map_or(Ok(None), fix)?;
+    Ok(Reading::list(&list.malformed).fixed_by(fix))
 }
 
 fn without_binary(build: &Build, language: Language, list: &Architectures, with_ptx: bool) -> Known<Reading> {
@@ -76,13 +70,7 @@ fn without_binary(build: &Build, language: Language, list: &Architectures, with_
     let is_known = !list.targets.is_empty() && list.malformed.is_empty();
     gpus.retain(|gpu| is_known && list.targets.iter().any(|target| target.ptx_runs_on(gpu)) == with_ptx);
     let kept = if list.detects { Vec::new() } else { list.items() };
-    Ok(of_gpus(&gpus).fixed_by(build.gpu_targets.listing(
-        language,
-        list,
-        &kept,
-        &gpus,
-        "build for it too",
-    )?))
+    Ok(of_gpus(&gpus).fixed_by(build.gpu_targets.listing(list, &kept, &gpus, "build for it too")?))
 }
 
 fn without_kernels(build: &Build, place: &str) -> Known<Reading> {
@@ -105,20 +93,17 @@ fn refused(build: &Build, language: Language, list: &Architectures) -> Known<Rea
         list.targets.par_iter().map(|target| compiler.compile_failure(machine, "", &target.dry_run()));
     let failures: Vec<_> = dry_runs.collect::<Known<_>>()?;
     // The kernel trial reports a compiler that fails for any other reason.
-    let names_it =
-        |target: &GpuTarget, complaint: &str| complaint.contains(target.gpu.target.trim_start_matches("sm"));
-    let (refused, complaints): (Vec<String>, Vec<String>) = (list.targets.iter().zip(failures))
-        .filter_map(|(target, failure)| Some((target, failure?.complaint)))
-        .filter(|(target, complaint)| names_it(target, complaint))
-        .map(|(target, complaint)| (target.item.clone(), complaint))
-        .unzip();
+    let refusal = |(target, failure): (&GpuTarget, Option<Failure>)| {
+        let complaint = failure?.complaint;
+        complaint
+            .contains(target.gpu.target.trim_start_matches("sm"))
+            .then(|| (target.item.clone(), complaint))
+    };
+    let (refused, complaints): (Vec<_>, Vec<_>) =
+        list.targets.iter().zip(failures).filter_map(refusal).unzip();
     let kept = list.items().into_iter().filter(|item| !refused.contains(item) && !list.detects).collect_vec();
-    let fix = build
-        .gpu_targets
-        .listing(language, list, &kept, &[], "leave it out")?
-        .map(|fix| Fix { cost: if list.is_default() { Cost::Default } else { Cost::Request }, ..fix });
-    Ok(Reading::new(refused.into_iter().unique().collect_vec())
-        .because([build.gpu_compilers.evidence(language)?])
-        .because(complaints.into_iter().take(1).map(|complaint| Evidence::new("it says", complaint)))
-        .fixed_by(fix))
+    let cost = if list.is_default() { Cost::Default } else { Cost::Request };
+    let fix = build.gpu_targets.listing(list, &kept, &[], "leave it out")?.map(|fix| Fix { cost, ..fix });
+    let reading = Reading::list(refused.iter().unique()).because([build.gpu_compilers.evidence(language)?]);
+    Ok(reading.because(complaints.first().map(|complaint| Evidence::new("it says", complaint))).fixed_by(fix))
 }

@@ -8,6 +8,7 @@ use super::target::cpu_evidence;
 use crate::base::{Arch, Cost, Cpu, Evidence, Known, Result};
 use crate::knowledge::catalog::isa::Extension;
 use crate::knowledge::catalog::{cpus, isa};
+use crate::knowledge::profile::OptionSpec;
 use crate::model::{Build, Compiler, Culprit, EMPTY_PROGRAM, Reading};
 use crate::syntax::flag::{Flag, Role};
 
@@ -71,9 +72,9 @@ impl Faults {
 
 fn needs(build: &Build, with_native: bool) -> Known<Vec<Need>> {
     let mut needs = Vec::new();
-    for (option, spec) in build
-        .options
-        .enabled(|spec| spec.native || spec.isa_of_value || spec.isa.len() + spec.dispatches.len() > 0)?
+    let has_extensions = |spec: &OptionSpec| spec.isa.len() + spec.dispatches.len() > 0;
+    for (option, spec) in
+        build.options.enabled(|spec| spec.native || spec.isa_of_value || has_extensions(spec))?
     {
         if !build.holds_or(&spec.isa_if, true)? {
             continue;
@@ -86,15 +87,9 @@ fn needs(build: &Build, with_native: bool) -> Known<Vec<Need>> {
             let cpu = build.machine.cpu()?;
             baseline.extend(isa::all().iter().filter(|extension| cpu.features.contains(&extension.name)));
         }
-        let extensions = baseline
-            .into_iter()
-            .map(|extension| (extension, true))
-            .chain(spec.dispatches.into_iter().map(|extension| (extension, false)));
-        needs.extend(extensions.map(|(extension, is_baseline)| Need {
-            extension,
-            option: option.clone(),
-            is_baseline,
-        }));
+        let need = |extension, is_baseline| Need { extension, option: option.clone(), is_baseline };
+        needs.extend(baseline.into_iter().map(|extension| need(extension, true)));
+        needs.extend(spec.dispatches.into_iter().map(|extension| need(extension, false)));
     }
     Ok(needs)
 }
@@ -103,15 +98,11 @@ fn needs(build: &Build, with_native: bool) -> Known<Vec<Need>> {
 fn enabled_by_march(march: &str) -> Vec<&'static Extension> {
     let (base, modifiers) = march.split_once('+').unwrap_or((march, ""));
     let known = modifiers.split('+').filter(|name| isa::named(name).is_ok());
-    let features =
-        cpus::named(&[base].into_iter().chain(known).join("+")).map(|cpu| cpu.features).unwrap_or_default();
-    let is_off = |name: &str| {
-        modifiers.split('+').any(|part| part.strip_prefix("no").is_some_and(|off| name.starts_with(off)))
-    };
-    isa::all()
-        .iter()
-        .filter(|extension| features.contains(&extension.name) && !is_off(&extension.name))
-        .collect()
+    let cpu = cpus::named(&[base].into_iter().chain(known).join("+"));
+    let switched_off = modifiers.split('+').filter_map(|part| part.strip_prefix("no"));
+    let is_off = |name: &str| switched_off.clone().any(|off| name.starts_with(off));
+    let is_on = |name: &str| cpu.as_ref().is_ok_and(|cpu| cpu.features.contains(name)) && !is_off(name);
+    isa::all().iter().filter(|extension| is_on(&extension.name)).collect()
 }
 
 fn foreign(build: &Build) -> Known<Faults> {
@@ -201,15 +192,9 @@ fn refused(build: &Build, is_to_blame: fn(&Culprit) -> bool) -> Known<Faults> {
     let (machine, probe) =
         (&build.machine, |compiler| wanted(compiler).into_iter().map(move |one| (one, compiler)));
     let probes = compilers.iter().flat_map(probe).collect_vec();
-    let results: Vec<_> = compilers
-        .par_iter()
-        .flat_map(|compiler| {
-            compiler.probe_failures(
-                machine,
-                &wanted(compiler).iter().map(|(extension, _)| *extension).collect_vec(),
-            )
-        })
-        .collect();
+    let extensions = |compiler| wanted(compiler).into_iter().map(|(extension, _)| extension).collect_vec();
+    let results = compilers.par_iter().flat_map(|one| one.probe_failures(machine, &extensions(one)));
+    let results: Vec<_> = results.collect();
     let mut blamed = Vec::new();
     for (((extension, need), compiler), result) in probes.iter().zip(&results) {
         let Ok(Some(failure)) = result else { continue };
@@ -219,11 +204,7 @@ fn refused(build: &Build, is_to_blame: fn(&Culprit) -> bool) -> Known<Faults> {
         // A refusal by the C++ compiler adds nothing to the same one by the C compiler.
         let is_new = matches!(failure.culprit, Culprit::Flags(_)) || !blamed.contains(&&extension.name);
         blamed.push(&extension.name);
-        let grounds = if is_new {
-            build.toolchain.blame(compiler.language, Some(failure.clone()))?
-        } else {
-            Reading::new(true)
-        };
+        let grounds = build.toolchain.blame(compiler.language, is_new.then(|| failure.clone()))?;
         match need {
             Some(need) => faults.add(build, need, grounds)?,
             None => {

@@ -5,7 +5,7 @@ use itertools::Itertools;
 
 use super::Facts;
 use super::libstdcxx::own_runtime;
-use crate::base::{Change, Evidence, Fix, Known, Os, Unknown, counted};
+use crate::base::{Change, Evidence, Fix, Known, Os, counted};
 use crate::knowledge::catalog::sdks;
 use crate::machine::Library;
 use crate::model::{
@@ -25,11 +25,11 @@ pub fn declare(facts: &mut Facts) {
             "finds('SONAME')": Text = |build, soname| finds(build, stage, soname)?;
             /// The first library needs symbols that the copy taken of the second lacks.
             "mismatch('SDK', 'SDK')": List = |build, consumer, provider| {
-                mismatch(build, stage, consumer, provider)?.map_or(Reading::absent(), |(_, reading)| reading)
+                mismatch(build, stage, [consumer, provider])?.map_or(Reading::absent(), |(_, reading)| reading)
             };
             /// The first such symbol.
             "missing_symbol('SDK', 'SDK')": Text = |build, consumer, provider| {
-                Reading::new(mismatch(build, stage, consumer, provider)?.as_ref().map(|(symbol, _)| symbol.as_str()))
+                Reading::new(mismatch(build, stage, [consumer, provider])?.as_ref().map(|(symbol, _)| symbol.as_str()))
             };
         }
     }
@@ -49,7 +49,7 @@ fn unmet(build: &Build, stage: Resolver) -> Known<Reading> {
     let (mut faults, mut reading) = (Vec::new(), Reading::new(false));
     let Some(link) = build.linker.link()? else { return Ok(reading) };
     for item in &link.linked {
-        let Some((consumer, library)) = build.linker.taken(&link, stage, item)? else {
+        let Some(taken @ (consumer, library)) = &build.linker.taken(&link, stage, item)? else {
             if stage == Resolver::Loader && item.library.soname.is_some() && !may_be_absent(build, item)? {
                 faults.push(item.soname().into());
                 reading =
@@ -62,16 +62,16 @@ fn unmet(build: &Build, stage: Resolver) -> Known<Reading> {
         {
             let provider = match (soname.split('.').next(), stage) {
                 (Some("libstdc++"), Resolver::Linker) => match own_runtime(build)? {
-                    Some((own, _)) => Some(own),
                     None => continue,
+                    own => own,
                 },
                 // The `libstdcxx.` facts cover the first, and a build machine needs no GPU driver.
                 (Some("libstdc++" | "libcuda"), Resolver::Loader) => continue,
-                _ => build.linker.provider(&link, stage, &consumer.path, &library, soname)?,
+                _ => build.linker.provider(&link, stage, taken, soname)?,
             };
             let grounds = match &provider {
                 None => vec![Evidence::new(soname, "not found")],
-                Some(provider) => {
+                Some((provider, _)) => {
                     match &build.machine.missing_symbols(&consumer.path, soname, &provider.path)?[..] {
                         [] => continue,
                         missing => {
@@ -103,46 +103,37 @@ fn finds(build: &Build, stage: Resolver, soname: &str) -> Known<Reading> {
     let Some((place, _)) = build.linker.first_library(&folders, soname, &abi)? else { return nothing };
     let (listed, folder) = (build.environment.path_list(LOADER_PATH)?, place.path.parent());
     let others = listed.iter().filter(|other| Some(Utf8Path::new(other)) != folder).collect_vec();
-    let fix = (others.len() < listed.len()).then(|| {
-        Fix::new(
-            format!("take {} out of it", folder.unwrap_or(&place.path)),
-            vec![Change::Env { name: LOADER_PATH.into(), value: others.iter().join(":") }],
-        )
-    });
+    let text = format!("take {} out of it", folder.unwrap_or(&place.path));
+    let change = Change::env(LOADER_PATH, others.iter().join(":"));
+    let fix = (others.len() < listed.len()).then(|| Fix::new(text, vec![change]));
     Ok(Reading::new(build.machine.real(&place.path)?.as_str()).because([place.evidence()]).fixed_by(fix))
 }
 
 /// The first symbol that is missing, as `stage` would print it, and the pair of libraries.
-fn mismatch(
-    build: &Build,
-    stage: Resolver,
-    consumer: &str,
-    provider: &str,
-) -> Known<Option<(String, Reading)>> {
-    let (consumer, provider) =
-        (sdks::named(consumer).map_err(Unknown)?, sdks::named(provider).map_err(Unknown)?);
+fn mismatch(build: &Build, stage: Resolver, sdks: [&str; 2]) -> Known<Option<(String, Reading)>> {
+    let (consumer, provider) = (sdks::known(sdks[0]), sdks::known(sdks[1]));
     let Some(link) = build.linker.link()? else { return Ok(None) };
     let Some(selected) = link.linked.iter().find(|item| item.sdk == consumer) else { return Ok(None) };
-    let Some((needing, library)) = build.linker.taken(&link, stage, selected)? else { return Ok(None) };
+    let Some(taken @ (needing, library)) = &build.linker.taken(&link, stage, selected)? else {
+        return Ok(None);
+    };
     let stem = link_name(provider, Os::Linux).unwrap_or_default();
     let Some(soname) = library.needed.iter().find(|needed| needed.starts_with(&stem)) else {
         return Ok(None);
     };
-    let Some(found) = build.linker.provider(&link, stage, &needing.path, &library, soname)? else {
+    let Some((found, _)) = build.linker.provider(&link, stage, taken, soname)? else {
         return Ok(None);
     };
     let missing = build.machine.missing_symbols(&needing.path, soname, &found.path)?;
     let Some(first) = missing.first() else { return Ok(None) };
 
     let name = |sdk, library: &LibraryPath| {
-        Known::Ok(titled(
-            sdk,
-            build.installs.library_version(&library.path)?.map(|version| version.truncated(3)),
-        ))
+        let version = build.installs.library_version(&library.path)?;
+        Known::Ok(titled(sdk, version.map(|version| version.truncated(3))))
     };
     let count = counted(missing.len(), "symbol");
     let symbols = format!("this {} lacks {count} that this {} needs", provider.title, consumer.title);
-    let reading = Reading::list([format!("{} with {}", name(consumer, &needing)?, name(provider, &found)?)])
+    let reading = Reading::list([format!("{} with {}", name(consumer, needing)?, name(provider, &found)?)])
         .because([needing.evidence(), found.evidence(), Evidence::new("symbols", symbols)])
         .fixed_by([build.linker.searching_first(&link, selected.folder())?]);
     let unversioned = first.split('@').next().filter(|_| stage == Resolver::Loader);

@@ -61,11 +61,9 @@ fn older_copy(build: &Build) -> Known<Option<(Outcome, Reading)>> {
         let found = build.linker.first_library(folders, name, &newest.abi)?;
         Known::Ok(found.filter(|(_, found)| found.glibcxx < newest.glibcxx))
     };
-    let of_python =
-        build.linker.first_library(&python_run_path(build)?, SONAME, &newest.abi)?.map(|(place, _)| place);
-    let python_folder = of_python
-        .as_ref()
-        .and_then(|place| Some(LibraryPath { path: place.path.parent()?.into(), ..place.clone() }));
+    let of_python = build.linker.first_library(&python_run_path(build)?, SONAME, &newest.abi)?;
+    let python_folder =
+        of_python.and_then(|(file, _)| Some(LibraryPath { path: file.path.parent()?.into(), ..file }));
     let order = [Vec::from_iter(python_folder.clone()), link.loader_order()].concat();
     let (linked, loaded) = (older(&link.searched, LIBSTDCXX)?, older(&order, SONAME)?);
     if linked.is_none() && loaded.is_none() {

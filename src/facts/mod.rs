@@ -14,11 +14,11 @@ macro_rules! facts {
     ($facts:ident $(, $prefix:expr)?; $($(#[doc = $doc:literal])+ $signature:literal: $kind:ident $(($words:expr))?
         = |$build:pat_param $(, $argument:ident)*| $value:expr;)*) => {
         let prefix = String::new() $(+ $prefix + ".")?;
-        $($facts.add(prefix.clone() + $signature, $crate::facts::Type::$kind $(($words))?, move |$build, arguments| {
+        $($facts.add(prefix.clone() + $signature, $crate::facts::Type::$kind $(($words))?, Box::new(move |$build, arguments| {
             let [$($argument),*] = arguments else { unreachable!("a validated profile gives every argument") };
             $(let $argument = $argument.as_str();)*
             Ok($value)
-        });
+        }));
         #[cfg(test)]
         $facts.descriptions.push((file!(), concat!($($doc),+)));)*
     };
@@ -58,6 +58,10 @@ use crate::model::{Build, Reading};
 
 type Lookup = Box<dyn Fn(&Build, &[Argument]) -> Known<Reading> + Send + Sync>;
 
+/// Reads a fact off a part of the build, once that is known to exist.
+trait Read<T>: FnOnce(&T) -> Known<Reading> {}
+impl<T, F: FnOnce(&T) -> Known<Reading>> Read<T> for F {}
+
 #[derive(Default)]
 struct Facts {
     vocabulary: Vocabulary,
@@ -79,18 +83,11 @@ static FACTS: LazyLock<Facts> = LazyLock::new(|| {
 });
 
 impl Facts {
-    fn add(
-        &mut self,
-        text: String,
-        result: Type,
-        lookup: impl Fn(&Build, &[Argument]) -> Known<Reading> + Send + Sync + 'static,
-    ) {
+    fn add(&mut self, text: String, result: Type, lookup: Lookup) {
         let name = text.split('(').next().unwrap_or_default().to_owned();
-        assert!(
-            self.vocabulary.insert(name, Signature { text, result }).is_none(),
-            "a fact is declared twice"
-        );
-        self.lookups.push(Box::new(lookup));
+        let earlier = self.vocabulary.insert(name, Signature { text, result });
+        assert!(earlier.is_none(), "a fact is declared twice");
+        self.lookups.push(lookup);
     }
 }
 

@@ -5,8 +5,7 @@ use itertools::Itertools;
 use super::Facts;
 use super::unread::unread_options;
 use crate::base::{Evidence, Fix, Known, is_true, seems_off};
-use crate::knowledge::profile;
-use crate::knowledge::profile::{Literal, OptionKind, OptionSpec};
+use crate::knowledge::profile::{self, Literal, OptionKind, OptionSpec};
 use crate::model::{Build, Reading};
 
 pub fn declare(facts: &mut Facts) {
@@ -123,17 +122,13 @@ fn not_in_release(build: &Build, is_lost: bool) -> Known<Reading> {
         }
         names.push(name.clone());
         evidence.push(setting.evidence(name));
-        evidence.extend(
-            (!spec.releases.is_open())
-                .then(|| Evidence::new(name, format!("exists in releases {}", spec.releases))),
-        );
+        let releases = Evidence::new(name, format!("exists in releases {}", spec.releases));
+        evidence.extend((!spec.releases.is_open()).then_some(releases));
     }
     // One rename alone would not clear the finding.
-    let together = fixes.into_iter().reduce(|all, fix| Fix {
-        text: "use the names of this release".into(),
-        changes: [all.changes, fix.changes].concat(),
-        ..all
-    });
+    let text = "use the names of this release";
+    let together =
+        fixes.into_iter().reduce(|all, fix| Fix::new(text.into(), [all.changes, fix.changes].concat()));
     Ok(Reading::new(names).because(evidence).fixed_by(together))
 }
 
@@ -150,11 +145,8 @@ fn of_other_projects(build: &Build) -> Reading {
     }
     let evidence =
         found.iter().map(|(name, owner)| Evidence::new(name, format!("an option of the profile {owner}")));
-    let fixes = found
-        .iter()
-        .map(|(_, owner)| owner)
-        .unique()
-        .map(|owner| Fix::advice(format!("add --profile {owner} to check that project's rules")));
+    let advice = |owner| Fix::advice(format!("add --profile {owner} to check that project's rules"));
+    let fixes = found.iter().map(|(_, owner)| owner).unique().map(advice);
     Reading::new(found.iter().map(|(name, _)| name.clone()).collect_vec()).because(evidence).fixed_by(fixes)
 }
 

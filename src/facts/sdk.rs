@@ -2,11 +2,10 @@
 
 use std::rc::Rc;
 
-use super::Facts;
 use super::sdk_library::{built_for, compiled_version, library_is_unfit, misses_its_cuda};
+use super::{Facts, Read};
 use crate::base::{Evidence, Known, Unknown, Version};
-use crate::knowledge::catalog::sdks;
-use crate::knowledge::catalog::sdks::Sdk;
+use crate::knowledge::catalog::sdks::{self, Sdk};
 use crate::model::{Build, Hit, Install, Reading, Selection, titled};
 
 pub fn declare(facts: &mut Facts) {
@@ -57,11 +56,7 @@ pub fn declare(facts: &mut Facts) {
 }
 
 /// Reads the build's main search for `sdk`. If it makes none, the fact is absent.
-fn of_main(
-    build: &Build,
-    sdk: &'static Sdk,
-    read: impl FnOnce(&Selection) -> Known<Reading>,
-) -> Known<Reading> {
+fn of_main(build: &Build, sdk: &'static Sdk, read: impl Read<Selection>) -> Known<Reading> {
     build.sdks.selections(sdk)?.first().map_or_else(|| Ok(Reading::absent()), read)
 }
 
@@ -75,8 +70,7 @@ fn version(sdk: &Sdk, part: &Option<Hit>, version: &Option<Version>) -> Known<Re
     let Some(hit) = part else { return Ok(Reading::absent()) };
     let version =
         version.clone().ok_or_else(|| Unknown(format!("cannot read the version of {}", hit.path)))?;
-    let evidence = Evidence::new(titled(sdk, Some(version.clone())), format!("{}, {}", hit.path, hit.why()));
-    Ok(Reading::new(version).because([evidence.at(&hit.path, None)]))
+    Ok(Reading::new(version.clone()).because([hit.evidence(titled(sdk, Some(version)))]))
 }
 
 fn missed_by(build: &Build, sdk: &'static Sdk) -> Known<Reading> {
@@ -103,9 +97,7 @@ fn conflicts(build: &Build, sdk: &'static Sdk, main: &Selection) -> Known<Readin
 fn ignored_variables(build: &Build, sdk: &'static Sdk, variables: &str) -> Known<Reading> {
     let (mut names, mut evidence) = (Vec::new(), Vec::new());
     for name in variables.split_whitespace() {
-        let Some(setting) =
-            build.settings.requested_or(name, name)?.filter(|setting| !setting.value.is_empty())
-        else {
+        let Some(setting) = build.settings.filled(name)? else {
             continue;
         };
         let named = build.machine.real(setting.value.as_str().into())?;

@@ -34,7 +34,7 @@ fn opened_header(build: &Build, sdk: &Sdk, selection: &Selection) -> Known<Optio
         if overrides(folder)? {
             let separator = build.machine.os()?.path_separator().to_string();
             let value = folders.iter().filter(|other| *other != folder).join(&separator);
-            let changes = vec![Change::Env { name: HEADER_PATH.into(), value }];
+            let changes = vec![Change::env(HEADER_PATH, value)];
             let fix = Fix::new(format!("take {folder} out of it"), changes);
             let grounds = Reading::new(true)
                 .because([Evidence::new(HEADER_PATH, "comes before the folder that CMake selects")]);
@@ -70,9 +70,7 @@ pub fn library_is_unfit(build: &Build, sdk: &Sdk, selection: &Selection) -> Know
     let precision = linked.precision().min(2);
     let is_unfit = linked.truncated(1) != compiled.truncated(1)
         || linked.truncated(precision) < compiled.truncated(precision);
-    let evidence =
-        Evidence::new(format!("library of {linked}"), format!("{}, {}", library.path, library.why()));
-    Ok(grounds.with_value(is_unfit).because([evidence.at(&library.path, None)]))
+    Ok(grounds.with_value(is_unfit).because([library.evidence(format!("library of {linked}"))]))
 }
 
 /// What a program prints that asks the library for its CUDA version. To answer, it loads cuBLAS.
@@ -84,20 +82,16 @@ fn answer_on_cuda(build: &Build, sdk: &Sdk, selection: &Selection) -> Known<Stri
     if selection.library.is_none() || build.target.is_cross()? {
         return Ok(String::new());
     }
-    let program = format!(
-        "#include <stdio.h>\n{}int main(void) {{ printf(\"%lu\\n\", (unsigned long){function}()); return 0; }}\n",
-        declaration("size_t", function)
-    );
+    let main = format!("int main(void) {{ printf(\"%lu\\n\", (unsigned long){function}()); return 0; }}\n");
+    let program = format!("#include <stdio.h>\n{}{main}", declaration("size_t", function));
     Ok(compiler.execute(&build.machine, &program, &flags_for(sdk, selection, true))?.output)
 }
 
 /// From the libraries that it needs, or else from its own answer.
 pub fn built_for(build: &Build, sdk: &Sdk, selection: &Selection) -> Known<Option<Version>> {
-    let library =
-        selection.library.as_ref().map(|hit| build.machine.library(&hit.path)).transpose()?.flatten();
-    let clues = library.map(|library| library.needed.join("\n")).unwrap_or_default()
-        + "\n"
-        + &answer_on_cuda(build, sdk, selection)?;
+    let library = selection.library.as_ref().map_or(Ok(None), |hit| build.machine.library(&hit.path))?;
+    let needed = library.unwrap_or_default().needed.join("\n");
+    let clues = format!("{needed}\n{}", answer_on_cuda(build, sdk, selection)?);
     let found = matches(&clues, &CATALOG.cuda_release)?;
     Ok(found.first().and_then(|found| Version::leading(&found.groups.concat())))
 }

@@ -29,12 +29,10 @@ pub fn declare(facts: &mut Facts) {
 }
 
 pub fn cpu_evidence(cpu: &Cpu, role: &str, extensions: &[&str]) -> Evidence {
-    let level = cpus::level(cpu)
-        .filter(|level| *level != cpu.name)
-        .map(|level| format!(" ({level})"))
-        .unwrap_or_default();
-    let (had, absent): (Vec<&str>, Vec<&str>) =
-        extensions.iter().partition(|extension| cpu.features.contains(**extension));
+    let level = cpus::level(cpu).filter(|level| *level != cpu.name);
+    let level = level.map(|level| format!(" ({level})")).unwrap_or_default();
+    let (had, absent): (Vec<&str>, Vec<_>) =
+        extensions.iter().partition(|name| cpu.features.contains(**name));
     let state = match (absent.is_empty(), absent.iter().all(|extension| cpu.disabled.contains(*extension))) {
         (true, _) => format!("has {}", had.join(", ")),
         (false, true) => format!("has {}, but the OS has not enabled it", absent.join(", ")),
@@ -59,19 +57,14 @@ fn foreign_cpus(build: &Build) -> Known<Reading> {
         let runs = |target| cpu.arch.runs(target) || target == Arch::Other && !cpu.arch.is_x86();
         foreign.extend((!build.target.arches()?.into_iter().any(runs)).then_some(cpu));
     }
-    let evidence =
-        foreign.iter().map(|cpu| Evidence::new("run on", format!("{} is {}", cpu.name, cpu.arch.name())));
-    Ok(Reading::list(foreign.iter().map(|cpu| &cpu.name))
-        .because(evidence)
-        .because((!foreign.is_empty()).then(|| build.target.evidence()).transpose()?))
+    let evidence = |cpu: &&Cpu| Evidence::new("run on", format!("{} is {}", cpu.name, cpu.arch.name()));
+    let reading = Reading::list(foreign.iter().map(|cpu| &cpu.name)).because(foreign.iter().map(evidence));
+    Ok(reading.because((!foreign.is_empty()).then(|| build.target.evidence()).transpose()?))
 }
 
 fn oldest_driver(build: &Build) -> Known<Reading> {
-    let drivers = build
-        .gpu_targets
-        .run_gpus()?
-        .into_iter()
-        .filter_map(|gpus| Some((gpus.nvidia_driver?, gpus.machine)));
+    let machines = build.gpu_targets.run_gpus()?;
+    let drivers = machines.into_iter().filter_map(|gpus| Some((gpus.nvidia_driver?, gpus.machine)));
     let Some((version, machine)) = drivers.min() else { return Ok(Reading::absent()) };
     let subject = machine.map_or("NVIDIA driver".into(), |name| format!("NVIDIA driver of {name}"));
     Ok(Reading::new(version.clone()).because([Evidence::new(subject, version.to_string())]))

@@ -34,12 +34,9 @@ fn about(build: &Build, tool: Tool, read: impl FnOnce() -> Known<Reading>) -> Kn
 }
 
 fn python_is_foreign(build: &Build) -> Known<Reading> {
-    let is_deliberate = build
-        .settings
-        .requested("CMAKE_SYSTEM_NAME")?
-        .or(build.settings.requested("CMAKE_GENERATOR_PLATFORM")?)
-        .is_some()
-        || build.apple.architectures()?.is_asked;
+    let is_set = |name| build.settings.requested(name).map(|setting| setting.is_some());
+    let is_deliberate = is_set("CMAKE_SYSTEM_NAME")? | is_set("CMAKE_GENERATOR_PLATFORM")?;
+    let is_deliberate = is_deliberate || build.apple.architectures()?.is_asked;
     if is_deliberate || !build.driver.python && !build.holds_or(&build.profile.python_module, false)? {
         return Ok(Reading::new(false));
     }

@@ -2,67 +2,30 @@
 
 use itertools::Itertools;
 
-use crate::base::pattern::matches;
-use crate::base::{Fix, Known, Origin};
+use crate::base::pattern::is_match;
+use crate::base::{Fix, Known, Origin, Setting};
 use crate::model::{Build, Reading};
 
 pub fn unread_options(build: &Build) -> Known<Reading> {
     let outline = build.cmakelists.outline()?;
     let listed = build.profile.options.iter().filter(|(_, spec)| build.options.is_in_release(spec));
     let declared = outline.declared.keys().chain(listed.map(|(name, _)| name)).collect_vec();
-    let exported = build
-        .request
-        .environment
-        .iter()
-        .filter(|(name, variable)| variable.value.is_some() && build.driver.forwards(name));
+    let exported = build.request.environment.iter().filter(|(_, variable)| variable.value.is_some());
+    let forwarded = exported.map(|(name, _)| name).filter(|name| build.driver.forwards(name));
     let (mut names, mut reading) = (Vec::new(), Reading::new(false));
-    for name in build.request.variables.names().chain(exported.map(|(name, _)| name)).unique() {
+    for name in build.request.variables.names().chain(forwarded).unique() {
         let is_declared = build.profile.options.contains_key(name) || outline.declared.contains_key(name);
         let Some(setting) = build.settings.requested(name)?.filter(|_| !is_declared) else { continue };
-        let distance =
-            |other: &&&String| strsim::damerau_levenshtein(&name.to_uppercase(), &other.to_uppercase());
-        let nearest = declared.iter().min_by_key(distance);
-        let is_typo = nearest.is_some_and(|nearest| match name.starts_with("CMAKE_") {
-            // Real names of CMake's differ by only a letter or two, as CMAKE_C_FLAGS and CMAKE_CXX_FLAGS do.
-            true => {
-                distance(&nearest) == 0
-                    || distance(&nearest) == 1
-                        && (nearest.starts_with(name.as_str()) || name.starts_with(nearest.as_str()))
-            }
-            false => distance(&nearest) <= 1 + usize::from(name.len() > 11),
-        });
-        let is_read_by_cmake = build.profile.read_by_cmake.iter().any(|pattern| {
-            matches(name, &format!("^(?:{})$", pattern.0)).is_ok_and(|found| !found.is_empty())
-        });
-        let is_unread = match outline.files.is_empty() {
-            _ if is_read_by_cmake && !is_typo => false,
-            // A profile lists only some options, and a driver's own variables are in no CMake file.
-            true => is_typo && build.profile.project.is_some() && !may_be_distinct_option(name, nearest),
-            false
-                if build.cmakelists.mentions(false)?.has(name)
-                    || build.cmakelists.mentions(true)?.has(name) =>
-            {
-                false
-            }
-            // A computed name such as GGML_${backend} fits every typo too.
-            false if build.cmakelists.mentions(true)?.may_read(name) => {
-                is_typo && !may_be_distinct_option(name, nearest)
-            }
-            false => {
-                is_typo
-                    || !build.cmakelists.mentions(true)?.has_downloads(&outline)
-                        && !matches!(setting.origin, Origin::Environment { .. })
-                        && build.driver.flags.is_empty()
-            }
-        };
-        if is_unread {
-            let likely = nearest.filter(|nearest| {
-                is_typo
-                    || distance(nearest) * 3 <= name.len()
-                        && is_read_by_cmake == nearest.starts_with("CMAKE_")
-            });
-            let text = likely.map(|meant| format!("did you mean {meant}?"));
-            reading.fixes.extend(text.map(Fix::advice));
+        let nearest = declared.iter().map(|other| other.as_str()).min_by_key(|other| distance(name, other));
+        let meant = nearest.filter(|nearest| is_typo(name, nearest));
+        let mut patterns = build.profile.read_by_cmake.iter();
+        let is_cmakes = patterns.any(|pattern| is_match(name, &format!("^(?:{})$", pattern.0)) == Ok(true));
+        if (meant.is_some() || !is_cmakes) && is_unread(build, name, &setting, meant)? {
+            let is_close = |other: &&str| distance(name, other) * 3 <= name.len();
+            let similar = nearest.filter(is_close).filter(|other| is_cmakes == other.starts_with("CMAKE_"));
+            reading
+                .fixes
+                .extend(meant.or(similar).map(|meant| Fix::advice(format!("did you mean {meant}?"))));
             reading.evidence.push(setting.evidence(name));
             names.push(name.clone());
         }
@@ -70,11 +33,35 @@ pub fn unread_options(build: &Build) -> Known<Reading> {
     Ok(reading.with_value(names))
 }
 
-/// Real options often differ by a short last word or a digit, as USE_XPU and USE_MPS or WITH_AVX and WITH_AVX2 do.
-fn may_be_distinct_option(name: &str, nearest: Option<&&String>) -> bool {
-    let is_short = |name: &str| name.rsplit('_').next().is_some_and(|word| word.len() <= 3);
-    nearest.is_some_and(|nearest| {
-        !nearest.eq_ignore_ascii_case(name)
-            && (is_short(name) && is_short(nearest) || name.contains(|c: char| c.is_ascii_digit()))
+/// `meant` is the declared option of which `name` looks like a typo.
+fn is_unread(build: &Build, name: &str, setting: &Setting, meant: Option<&str>) -> Known<bool> {
+    let (lists, outline) = (&build.cmakelists, build.cmakelists.outline()?);
+    let is_sure_typo = meant.is_some_and(|meant| !may_be_distinct_option(name, meant));
+    let is_define = !matches!(setting.origin, Origin::Environment { .. }) && build.driver.flags.is_empty();
+    Ok(match outline.files.is_empty() {
+        // A profile lists only some options, and a driver's own variables are in no CMake file.
+        true => is_sure_typo && build.profile.project.is_some(),
+        false if lists.mentions(false)?.has(name) || lists.mentions(true)?.has(name) => false,
+        // A computed name such as GGML_${backend} fits every typo too.
+        false if lists.mentions(true)?.may_read(name) => is_sure_typo,
+        false => meant.is_some() || is_define && !lists.mentions(true)?.has_downloads(&outline),
     })
+}
+
+fn distance(name: &str, other: &str) -> usize {
+    strsim::damerau_levenshtein(&name.to_uppercase(), &other.to_uppercase())
+}
+
+fn is_typo(name: &str, other: &str) -> bool {
+    let is_prefix = other.starts_with(name) || name.starts_with(other);
+    // CMake's own names differ by only a letter or two, as CMAKE_C_FLAGS and CMAKE_CXX_FLAGS do.
+    let most = if name.starts_with("CMAKE_") { is_prefix.into() } else { 1 + usize::from(name.len() > 11) };
+    distance(name, other) <= most
+}
+
+/// Real options often differ by a short last word or a digit, as USE_XPU and USE_MPS or WITH_AVX and WITH_AVX2 do.
+fn may_be_distinct_option(name: &str, other: &str) -> bool {
+    let is_short = |name: &str| name.rsplit('_').next().is_some_and(|word| word.len() <= 3);
+    let has_digit = name.contains(|c: char| c.is_ascii_digit());
+    !other.eq_ignore_ascii_case(name) && (is_short(name) && is_short(other) || has_digit)
 }

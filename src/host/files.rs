@@ -8,8 +8,7 @@ use std::{fs, io};
 use camino::{Utf8Path, Utf8PathBuf};
 
 use super::interrupt::CleanupGuard;
-use super::names;
-use super::names::native_path;
+use super::names::{self, native_path};
 use super::watchdog::watched;
 use crate::base::{Entry, EntryKind};
 

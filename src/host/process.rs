@@ -1,9 +1,7 @@
 //! Running a tool under limits of time and output.
 
 use std::collections::BTreeSet;
-use std::io::{
-    ErrorKind, Read, {self},
-};
+use std::io::{self, ErrorKind, Read};
 use std::process::{Command, ExitStatus, Stdio};
 use std::sync::mpsc::{Receiver, RecvTimeoutError};
 use std::sync::{Mutex, mpsc};

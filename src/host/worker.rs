@@ -5,9 +5,7 @@
 use std::io::{PipeReader, PipeWriter, Read, Write};
 use std::sync::OnceLock;
 
-use rustix::process::{
-    Pid, Signal, WaitOptions, {self},
-};
+use rustix::process::{self, Pid, Signal, WaitOptions};
 
 static TO_PARENT: OnceLock<PipeWriter> = OnceLock::new();
 

@@ -8,8 +8,7 @@ use itertools::Itertools;
 use rayon::prelude::*;
 
 use super::compiler;
-use crate::knowledge::catalog::isa;
-use crate::knowledge::catalog::isa::Extension;
+use crate::knowledge::catalog::isa::{self, Extension};
 use crate::machine::{Dialect, Family, Goal, Outcome, Program, Trial};
 
 /// Those of `trials` that are sure to succeed.
@@ -18,11 +17,8 @@ pub fn passed(trials: &[Trial]) -> Vec<Trial> {
     let run_group = |(base, extensions): (Trial, Vec<&'static Extension>)| {
         let extensions = extensions.into_iter().sorted_by_key(|extension| &extension.name).collect_vec();
         // A batch of one would save nothing.
-        let known = if extensions.len() > 1 {
-            passing(&extensions, &|extensions| flags_are_known(&base, extensions), 1)
-        } else {
-            Vec::new()
-        };
+        let are_known = |extensions: &[_]| flags_are_known(&base, extensions);
+        let known = if extensions.len() > 1 { passing(&extensions, &are_known, 1) } else { Vec::new() };
         let extensions = passing(&known, &|extensions| compile_together(&base, extensions), 2);
         let with_extension = |extension: &&Extension| Trial {
             command: [&base.command, extension.flags(Family::Gcc)].concat(),
@@ -43,14 +39,9 @@ fn split_probe(trial: &Trial) -> Option<(Trial, &'static Extension)> {
     let is_plain = |word: &String| {
         !word.starts_with("-m") || ["-march=", "-mtune=", "-m64"].iter().any(|start| word.starts_with(start))
     };
-    (trial.goal == Goal::Object && Dialect::of(command) == Dialect::Gnu && command.iter().all(is_plain)).then(
-        || {
-            (
-                Trial { command: command.into(), program: Program::Text(String::new()), ..trial.clone() },
-                extension,
-            )
-        },
-    )
+    let fits = trial.goal == Goal::Object && Dialect::of(command) == Dialect::Gnu;
+    let base = Trial { command: command.into(), program: Program::Text(String::new()), ..trial.clone() };
+    (fits && command.iter().all(is_plain)).then_some((base, extension))
 }
 
 /// `Err` is the compiler's output.

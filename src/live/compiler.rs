@@ -3,15 +3,11 @@
 use camino::Utf8PathBuf;
 
 use super::cache::compile_log::CompileLog;
-use super::cache::{
-    Dependencies, programs, {self},
-};
+use super::cache::{self, Dependencies, programs};
 use super::identity;
 use super::workspace::Workspace;
 use crate::base::{Known, Language, Unknown};
-use crate::knowledge::catalog::{
-    isa, {self},
-};
+use crate::knowledge::catalog::{self, isa};
 use crate::machine::{
     Dialect, Goal, Identity, Outcome, Program, SOURCES, Trial, complaint, is_library_file, question,
 };

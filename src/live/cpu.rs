@@ -40,10 +40,7 @@ fn has_capability(extension: &Extension, capabilities: [u64; 2]) -> bool {
 }
 
 fn arm(has: impl Fn(&Extension) -> bool) -> Cpu {
-    let features = isa::of(Arch::Aarch64)
-        .filter(|extension| has(extension))
-        .map(|extension| extension.name.clone())
-        .collect();
+    let features = isa::of(Arch::Aarch64).filter(|known| has(known)).map(|own| own.name.clone()).collect();
     Cpu { name: "Arm".into(), arch: Arch::Aarch64, features, disabled: BTreeSet::new(), translates: false }
 }
 

@@ -45,12 +45,9 @@ pub fn macro_dump(dialect: Dialect) -> (String, [&'static str; 2]) {
 }
 
 pub fn from_macros(output: &str, dialect: Dialect) -> Identity {
-    let definitions =
-        output.lines().filter_map(|line| line.strip_prefix("#define ").or(line.strip_prefix('"')));
-    let macros: HashMap<&str, &str> = definitions
-        .filter_map(|line| line.split_once(' '))
-        .map(|(name, value)| (name.trim_end_matches('"'), value.trim()))
-        .collect();
+    let lines = output.lines().filter_map(|line| line.strip_prefix("#define ").or(line.strip_prefix('"')));
+    let pairs = lines.filter_map(|line| line.split_once(' '));
+    let macros: HashMap<_, _> = pairs.map(|(name, text)| (name.trim_end_matches('"'), text.trim())).collect();
     let defined = |name: &str| macros.contains_key(name);
     let (_, family, names) =
         FAMILIES.into_iter().find(|(marker, ..)| defined(marker)).unwrap_or(("", Family::Other, &[]));

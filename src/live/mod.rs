@@ -22,8 +22,7 @@ use object::ReadCache;
 
 use crate::base::pattern::{matches, matching};
 use crate::base::{Known, Os, Unknown, decode};
-use crate::host;
-use crate::host::files;
+use crate::host::{self, files};
 use crate::machine::{Answer, Ask, Oracle, Question, Trial, digest};
 
 pub struct ThisMachine;

@@ -3,19 +3,14 @@
 use camino::{Utf8Path, Utf8PathBuf};
 
 use crate::base::Resources;
-use crate::host;
-use crate::host::files;
+use crate::host::{self, files};
 
 pub fn these_resources() -> Resources {
     let read = |path: &Utf8Path| String::from_utf8(files::read(path).ok()?).ok();
     let groups = read("/proc/self/cgroup".into()).unwrap_or_default();
     let limits = limit_files(&groups).into_iter().filter_map(|file| read(&file)?.trim().parse().ok());
-    Resources {
-        cores: host::cores(),
-        memory_bytes: limits.fold(host::memory(), u64::min),
-        open_files: host::open_file_limit(),
-        is_root: host::is_root(),
-    }
+    let (memory_bytes, open_files) = (limits.fold(host::memory(), u64::min), host::open_file_limit());
+    Resources { cores: host::cores(), memory_bytes, open_files, is_root: host::is_root() }
 }
 
 /// The memory limit files of the process's cgroups and of their ancestors, where Slurm and systemd set

@@ -4,9 +4,7 @@ use std::io::ErrorKind;
 
 use camino::Utf8Path;
 
-use super::cache::{
-    programs, {self},
-};
+use super::cache::{self, programs};
 use super::workspace::Workspace;
 use crate::base::{Known, Overlay, Unknown};
 use crate::host::process;

@@ -3,8 +3,7 @@
 use camino::{Utf8Path, Utf8PathBuf};
 
 use crate::base::{Known, Overlay, Unknown, Version};
-use crate::host;
-use crate::host::{files, process};
+use crate::host::{self, files, process};
 use crate::knowledge::catalog::compilers::studio_releases;
 use crate::machine::StudioInstance;
 

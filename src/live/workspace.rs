@@ -7,9 +7,7 @@ use itertools::Itertools;
 
 use crate::base::{Known, Overlay, Unknown};
 use crate::host::files::Scratch;
-use crate::host::{
-    process, {self},
-};
+use crate::host::{self, process};
 use crate::machine::Outcome;
 
 pub struct Workspace {

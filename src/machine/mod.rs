@@ -100,14 +100,6 @@ impl Machine {
         self.ask(question::Variable { name: name.into() })
     }
 
-    pub fn variable_names(&self, prefix: &str) -> Known<Vec<String>> {
-        self.ask(question::VariableNames { prefix: prefix.into() })
-    }
-
-    pub fn visual_studios(&self) -> Known<Vec<StudioInstance>> {
-        self.ask(question::VisualStudios {})
-    }
-
     pub fn entry(&self, path: &Utf8Path) -> Known<Option<Entry>> {
         let entries = || locked(&self.entries);
         if let Some(entry) = entries().get(path.as_str()) {
@@ -177,13 +169,8 @@ impl Machine {
         self.ask(question::Library { path: self.real(path)? })
     }
 
-    pub fn missing_symbols(
-        &self,
-        consumer: &Utf8Path,
-        soname: &str,
-        provider: &Utf8Path,
-    ) -> Known<Vec<String>> {
-        let (consumer, provider) = (self.real(consumer)?, self.real(provider)?);
+    pub fn missing_symbols(&self, consumer: &Utf8Path, soname: &str, from: &Utf8Path) -> Known<Vec<String>> {
+        let (consumer, provider) = (self.real(consumer)?, self.real(from)?);
         self.ask(question::MissingSymbols { consumer, soname: soname.into(), provider })
     }
 
@@ -222,9 +209,5 @@ impl Machine {
             let success = trial.answer(Outcome { succeeded: true, output: String::new(), ran: false });
             let _ = self.slot(trial.into()).set(success);
         }
-    }
-
-    pub fn trial(&self, trial: Trial) -> Known<Outcome> {
-        self.ask(trial)
     }
 }

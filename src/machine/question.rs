@@ -5,9 +5,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{Goal, Outcome, Program, answers};
-use crate::base;
 use crate::base::pattern::Match;
-use crate::base::{Known, Language, Overlay, Version};
+use crate::base::{self, Known, Language, Overlay, Version};
 
 /// Ties a question to the type of its answer.
 pub trait Ask: Into<Question> {

@@ -41,10 +41,8 @@ impl Snapshot {
         struct Body {
             answers: Vec<Record<Value>>,
         }
-        let refused = |cause: String| {
-            Error::new(format!("{file} is not a snapshot: {cause}"))
-                .help("`buildprobe scan --format json` writes one")
-        };
+        let advice = "`buildprobe scan --format json` writes one";
+        let refused = |cause: String| Error::new(format!("{file} is not a snapshot: {cause}")).help(advice);
         let header: Header = serde_json::from_str(text).map_err(|error| refused(error.to_string()))?;
         if header.schema > SCHEMA {
             let message =

@@ -4,8 +4,7 @@ use itertools::Itertools;
 
 use super::{Build, HOST_ENVIRONMENT, HOST_VARIABLE, Install, Scope, Selection, titled};
 use crate::base::{Change, Fix, Known, Language, Os};
-use crate::knowledge::catalog::sdks;
-use crate::knowledge::catalog::sdks::Sdk;
+use crate::knowledge::catalog::sdks::{self, Sdk};
 use crate::knowledge::profile::{InstallPath, Literal};
 
 /// For each install, the settings that make every search of this build take it.
@@ -20,23 +19,16 @@ pub fn selecting_fixes(build: &Build, sdk: &'static Sdk) -> Known<Vec<Fix>> {
     });
     let mut fixes = Vec::new();
     for install in installs {
-        if let Some(missing) = install
-            .missing_part()
-            .filter(|_| sdk.includes.is_empty() && !selections.iter().any(Selection::is_complete))
-        {
+        let is_found = selections.iter().any(Selection::is_complete);
+        if let Some(missing) = install.missing_part().filter(|_| sdk.includes.is_empty() && !is_found) {
             let name = titled(sdk, install.versions.overall());
             let text = format!("{name} in {} can only run programs; install its {missing} too", install.root);
             fixes.push(Fix::advice(text));
         }
         let fix = selecting_fix(build, sdk, &install)?;
         // No setting steers the search there, as with the folders of cuDNN's installer for Windows.
-        if let (None, Some(headers), Some(libraries), None) = (
-            &fix,
-            install.path(InstallPath::HeaderFolder),
-            install.path(InstallPath::LibraryFolder),
-            &sdk.program,
-        ) && !selections.iter().any(Selection::is_complete)
-        {
+        let folders = install.path(InstallPath::HeaderFolder).zip(install.path(InstallPath::LibraryFolder));
+        if let (None, Some((headers, libraries)), None, false) = (&fix, folders, &sdk.program, is_found) {
             let name = titled(install.sdk, install.versions.overall());
             let text = format!("{name} is installed; point the build at {headers} and {libraries}");
             fixes.push(Fix::advice(text));
@@ -51,24 +43,17 @@ pub fn selecting_fix(build: &Build, sdk: &'static Sdk, install: &Install) -> Kno
     let mut changes = Vec::new();
     for pin in build.sdks.selections(sdk)?.iter().map(|selection| &selection.search.pin) {
         for (name, part) in &pin.set {
-            changes.push(
-                install
-                    .path(*part)
-                    .map(|path| build.settings.change(name, &Literal::Text(path)))
-                    .transpose()?,
-            );
+            let Some(path) = install.path(*part) else { return Ok(None) };
+            changes.push(build.settings.change(name, &Literal::Text(path))?);
         }
-        changes.extend(
-            pin.env
-                .iter()
-                .map(|(name, part)| Some(Change::Env { name: name.clone(), value: install.path(*part)? })),
-        );
+        for (name, part) in &pin.env {
+            let Some(path) = install.path(*part) else { return Ok(None) };
+            changes.push(Change::env(name, path));
+        }
     }
-    let Some(mut changes) =
-        changes.into_iter().collect::<Option<Vec<_>>>().filter(|changes| !changes.is_empty())
-    else {
+    if changes.is_empty() {
         return Ok(None);
-    };
+    }
     changes.dedup();
     if install.program.is_some()
         && let Some(fix) = build.visual_studio.cuda_toolset_fix(&install.root)?
@@ -107,7 +92,7 @@ pub fn host_compiler_fixes(build: &Build) -> Known<Vec<Fix>> {
     let mut fixes = Vec::new();
     for (family, version, path) in candidates {
         let changes = vec![match by_environment {
-            true => Change::Env { name: HOST_ENVIRONMENT.into(), value: path.into() },
+            true => Change::env(HOST_ENVIRONMENT, path),
             false => build.settings.change(HOST_VARIABLE, &Literal::Text(path.into()))?,
         }];
         if build.with_changes(&changes).gpu_compilers.works(Language::Cuda) == Ok(true) {

@@ -64,10 +64,8 @@ impl Apple {
         if let Some(cmake) = self.tools.find(Tool::Cmake)?.filter(|_| self.project.uses_cmake())
             && let [only] = self.cx.machine.architectures(&cmake.path)?[..]
         {
-            return Ok(Some((
-                only,
-                Evidence::new("cmake", format!("{} is for {} alone", cmake.path, only.name())),
-            )));
+            let text = format!("{} is for {} alone", cmake.path, only.name());
+            return Ok(Some((only, Evidence::new("cmake", text))));
         }
         if self.cx.driver.python
             && let Some(arch) = self.tools.python_arch()?
@@ -89,10 +87,7 @@ impl Apple {
             && !compiler.starts_with("/usr/bin/")
             && self.environment.get("SDKROOT")?.is_none()
             && self.tools.version(Tool::Cmake)?.is_some_and(|cmake| cmake.major() < 4);
-        Ok(if is_named {
-            self.paths.place("apple-sdks")?.into_iter().next().map(|hit| hit.path.into())
-        } else {
-            None
-        })
+        let sdks = if is_named { self.paths.place("apple-sdks")? } else { Vec::new() };
+        Ok(sdks.first().map(|hit| hit.path.to_string()))
     }
 }

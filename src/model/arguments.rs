@@ -6,17 +6,12 @@ use itertools::Itertools;
 use super::{Build, Request, Variable, with_initial_cache};
 use crate::base::{Error, Origin, Os, Result, parse_define};
 use crate::knowledge::profile::FlagValue;
-use crate::syntax::cmake::arguments;
-use crate::syntax::cmake::arguments::{Arguments, Step};
+use crate::syntax::cmake::arguments::{self, Arguments, Step};
 use crate::syntax::cmake::presets::{Context, Kind, Located, Presets};
 use crate::syntax::command::{Tool, shell};
 
 /// `preset` is one given to buildprobe itself; `later` is a build preset that the command goes on to use.
-pub fn with_arguments(
-    build: &Build,
-    preset: Option<&str>,
-    later: Option<&(Kind, String)>,
-) -> Result<Request> {
+pub fn with_arguments(build: &Build, preset: Option<&str>, later: Option<(Kind, String)>) -> Result<Request> {
     let mut request = build.request.clone();
     let mut own = Arguments::default();
     match &build.request.command.tool {
@@ -24,48 +19,38 @@ pub fn with_arguments(
         Some(Tool::Script(_, words)) => take_script_flags(build, words, &mut request)?,
         Some(Tool::SetupPy(words)) => {
             request.build_folder.fresh = words.iter().any(|word| word == "--cmake");
-            own = for_cmake(
-                build,
-                &words.iter().filter(|word| word.starts_with("-D")).cloned().collect_vec(),
-                &mut request,
-            )?;
+            let defines = words.iter().filter(|word| word.starts_with("-D")).cloned().collect_vec();
+            own = for_cmake(build, &defines, &mut request)?;
         }
         Some(Tool::Pip(install)) => own = for_cmake(build, &install.cmake_words, &mut request)?,
         None => {}
     }
     own.preset = own.preset.or(preset.map(Into::into));
     if let Some((kind, name)) = later {
-        let (configure, jobs) = with_presets(build, |presets| presets.configure_preset_of(*kind, name))?;
+        let (configure, jobs) = with_presets(build, |presets| presets.configure_preset_of(kind, &name))?;
         (own.preset, request.command.jobs) = (own.preset.or(Some(configure)), request.command.jobs.or(jobs));
     }
     request = taking(&build.with_request(request), &own, &Origin::CommandLine)?;
 
-    if build.driver.arguments.is_empty()
-        && build.driver.python
-        && request.environment.contains_key("CMAKE_ARGS")
-    {
+    let passes_none_on = build.driver.python && build.driver.arguments.is_empty();
+    if passes_none_on && request.environment.contains_key("CMAKE_ARGS") {
         request.command.ignored.push("CMAKE_ARGS".into());
     }
     for name in &build.driver.arguments {
         let Some(setting) = build.environment.get(name)? else { continue };
         // Source: scikit-build-core's manual, under configuration.
+        let items = setting.value.split(';');
         let words = match name.as_str() {
-            "SKBUILD_CMAKE_ARGS" => setting.value.split(';').map(Into::into).collect(),
-            "SKBUILD_CMAKE_DEFINE" => setting
-                .value
-                .split(';')
-                .filter(|item| !item.is_empty())
-                .map(|item| format!("-D{item}"))
-                .collect(),
+            "SKBUILD_CMAKE_ARGS" => items.map(Into::into).collect(),
+            "SKBUILD_CMAKE_DEFINE" => {
+                items.filter(|item| !item.is_empty()).map(|item| format!("-D{item}")).collect()
+            }
             // It splits as a POSIX shell does, on every system.
             _ => Os::Linux.split_words(&setting.value),
         };
         let parsed = shell::refuse_typography(&words).and_then(|()| arguments::parse(&words));
-        request = taking(
-            &build.with_request(request),
-            &parsed.map_err(|error| error.within(name))?,
-            &Origin::Arguments(name.clone()),
-        )?;
+        let parsed = parsed.map_err(|error| error.within(name))?;
+        request = taking(&build.with_request(request), &parsed, &Origin::Arguments(name.clone()))?;
     }
     Ok(request)
 }
@@ -123,17 +108,10 @@ fn with_presets<T>(build: &Build, work: impl FnOnce(&Presets) -> Result<T>) -> R
 fn taking(build: &Build, arguments: &Arguments, origin: &Origin) -> Result<Request> {
     let mut request = build.request.clone();
     request.build_folder.fresh |= arguments.fresh;
-    let preset = arguments
-        .preset
-        .as_ref()
-        .map(|name| with_presets(build, |presets| presets.configure(name)))
-        .transpose()?
-        .unwrap_or_default();
-    let origin_of = |file: &Utf8Path, line| Origin::File {
-        path: build.request.folders.shown(file),
-        line,
-        preset: arguments.preset.clone(),
-    };
+    let configure = |name: &String| with_presets(build, |presets| presets.configure(name));
+    let preset = arguments.preset.as_ref().map(configure).transpose()?.unwrap_or_default();
+    let origin_of =
+        |file: &Utf8Path, line| build.request.folders.origin(file, line, arguments.preset.clone());
     request.command.preset = arguments.preset.clone().or(request.command.preset);
     request.build_folder.path = request.build_folder.path.or(preset.build_folder);
     for Located { value: (name, value), file, line } in preset.environment {

@@ -8,12 +8,9 @@ use itertools::Itertools;
 
 use crate::base::pattern::Match;
 use crate::base::{Known, Span, Version};
-use crate::knowledge::profile;
-use crate::knowledge::profile::{FileTest, Layer, Project, VersionSource};
+use crate::knowledge::profile::{self, FileTest, Layer, Project, VersionSource};
 use crate::machine::Machine;
-use crate::syntax::cmake::parser::{
-    Script, {self},
-};
+use crate::syntax::cmake::parser::{self, Script};
 
 pub struct Checkout {
     pub root: Utf8PathBuf,
@@ -68,10 +65,8 @@ impl Checkout {
         }
         let (inner, real) = (self.root.clone(), self.files.real(&self.root)?);
         for (_, project) in profile::built_in_projects() {
-            if let Some(above) = real
-                .parent()
-                .filter(|_| project.cmake_folder.as_ref().is_some_and(|folder| real.ends_with(folder)))
-            {
+            let is_cmake_folder = project.cmake_folder.as_ref().is_some_and(|folder| real.ends_with(folder));
+            if let Some(above) = real.parent().filter(|_| is_cmake_folder) {
                 self.root = above.into();
                 if self.passes(&project.detect)? {
                     return Ok(self);
@@ -106,11 +101,8 @@ impl Checkout {
     pub fn submodules(&self, state: SubmoduleState) -> Known<Vec<String>> {
         let declared = self.matches(".gitmodules", r"(?m)^\s*path\s*=\s*([^\r\n]*\S)")?;
         if state == SubmoduleState::Moved {
-            return if declared.is_empty() || !self.has(".git")? {
-                Ok(Vec::new())
-            } else {
-                self.files.moved_submodules(&self.root)
-            };
+            let has_none = declared.is_empty() || !self.has(".git")?;
+            return if has_none { Ok(Vec::new()) } else { self.files.moved_submodules(&self.root) };
         }
         let mut found = Vec::new();
         for path in declared.iter().map(|line| &line.groups[0]) {
@@ -147,10 +139,8 @@ impl Checkout {
     /// `None` if the checkout does not say, and the profile tells no releases apart.
     pub fn release(&self, project: &Project) -> Known<Option<Release>> {
         if !self.passes(&project.detect)? {
-            return Ok(project
-                .newest
-                .clone()
-                .map(|newest| Release { span: newest.into(), basis: Basis::Assumed }));
+            let assumed = |newest: Version| Release { span: newest.into(), basis: Basis::Assumed };
+            return Ok(project.newest.clone().map(assumed));
         }
         for source in &project.version {
             // Development trees call themselves 0.0.0.
@@ -176,11 +166,9 @@ impl Checkout {
 
     fn read(&self, source: &VersionSource) -> Known<Option<(Version, String)>> {
         Ok(match source {
-            VersionSource::Env(name) => self
-                .files
-                .variable(name)?
-                .and_then(|text| Version::leading(&text))
-                .map(|version| (version, name.clone())),
+            VersionSource::Env(name) => {
+                self.files.variable(name)?.and_then(|text| Some((Version::leading(&text)?, name.clone())))
+            }
             VersionSource::File { path, matches, precision } => {
                 let found =
                     self.first_match(path, matches.as_ref().map_or(r"\A\s*(\S+)", |pattern| &pattern.0))?;

@@ -5,8 +5,8 @@ use std::rc::Rc;
 use camino::Utf8Path;
 use indexmap::IndexMap;
 
-use super::{BuildFolder, Context, Memo, Project, Request};
-use crate::base::{Known, Origin, Setting, tidy};
+use super::{BuildFolder, Context, Memo, Project};
+use crate::base::{Known, Setting, tidy};
 
 const ENTRY: &str = r"(?m)^(?:(\w+):(?:BOOL|STRING|PATH|FILEPATH|UNINITIALIZED)|(CMAKE_GENERATOR(?:_PLATFORM|_TOOLSET|_INSTANCE)?|CMAKE_HOME_DIRECTORY):INTERNAL)=([^\r\n]*)";
 
@@ -26,8 +26,8 @@ impl CmakeCache {
     }
 
     fn read(&self) -> Known<IndexMap<String, Setting>> {
-        let Request { folders, build_folder: BuildFolder { fresh, uncached, removed, .. }, .. } =
-            &self.cx.request;
+        let folders = &self.cx.request.folders;
+        let BuildFolder { fresh, uncached, removed, .. } = &self.cx.request.build_folder;
         let is_removed = |folder: &Utf8Path| {
             removed.iter().any(|removed| tidy(&folders.started_in.join(folder)).starts_with(removed))
         };
@@ -36,7 +36,7 @@ impl CmakeCache {
         };
         let path = folder.join("CMakeCache.txt");
         let entries = self.cx.checkout.files.matches(&path, ENTRY)?.into_iter().map(|entry| {
-            let origin = Origin::File { path: folders.shown(&path), line: entry.line, preset: None };
+            let origin = folders.origin(&path, entry.line, None);
             (entry.groups[..2].concat(), Setting { value: entry.groups[2].clone(), origin })
         });
         let is_kept = |(name, setting): &(String, Setting)| {

@@ -42,11 +42,8 @@ impl CmakeLists {
     pub fn mentions(&self, everywhere: bool) -> Known<Rc<Mentions>> {
         self.mentions.get(everywhere, "the names in its CMake files", || {
             let outline = self.outline()?;
-            let others = if everywhere && outline.is_partial {
-                self.all_cmake_files(&self.project.source())?
-            } else {
-                Vec::new()
-            };
+            let has_others = everywhere && outline.is_partial;
+            let others = if has_others { self.all_cmake_files(&self.project.source())? } else { Vec::new() };
             Ok(Mentions::of(&outline, others, &self.context()).into())
         })
     }
@@ -90,10 +87,8 @@ impl CmakeLists {
         let (outline, mut causes) = (self.outline()?, Vec::new());
         for name in &event.causes {
             let declared = outline.declared.get(name).and_then(|event| event.what.value.clone());
-            let setting = self
-                .settings
-                .requested(name)?
-                .or(declared.map(|value| Setting { value, origin: Origin::Default }));
+            let default = declared.map(|value| Setting { value, origin: Origin::Default });
+            let setting = self.settings.requested(name)?.or(default);
             causes.extend(setting.map(|setting| (name.clone(), setting)));
         }
         Ok(causes)
@@ -107,7 +102,7 @@ impl CmakeLists {
             reading.evidence.push(setting.evidence(&name));
             if is_switch(&setting.value) {
                 let opposite = Literal::Bool(!is_true(&setting.value));
-                let mut fix = self.settings.setting_fix(String::new(), [(name.as_str(), &opposite)])?;
+                let mut fix = self.settings.setting_fix(String::new(), &[(name.as_str(), &opposite)])?;
                 fix.cost = if setting.origin == Origin::Default { Cost::Default } else { Cost::Request };
                 reading.fixes.push(fix);
             }

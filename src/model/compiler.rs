@@ -8,8 +8,7 @@ use rayon::prelude::*;
 use regex::Regex;
 
 use crate::base::{Known, Language, Overlay, Unknown};
-use crate::knowledge::catalog::isa;
-use crate::knowledge::catalog::isa::Extension;
+use crate::knowledge::catalog::isa::{self, Extension};
 use crate::machine::{
     Dialect, Family, Goal, Identity, LINK_MARK, Machine, Outcome, Program, Trial, complaint, is_library,
     question,
@@ -52,6 +51,9 @@ pub struct Failure {
     pub culprit: Culprit,
     pub complaint: String,
 }
+
+/// How a trial fails. `Ok(None)` means that it works.
+pub type Attempt = Known<Option<Failure>>;
 
 impl Failure {
     /// The user's flags that are to blame.
@@ -107,55 +109,35 @@ impl Compiler {
         self.identity_with(machine, &self.flags)
     }
 
-    /// Why `text` does not compile and link. Here and below, `None` means that it works.
-    pub fn link_failure(
-        &self,
-        machine: &Machine,
-        text: &str,
-        own_flags: &[String],
-    ) -> Known<Option<Failure>> {
+    /// Why `text` does not compile and link.
+    pub fn link_failure(&self, machine: &Machine, text: &str, own_flags: &[String]) -> Attempt {
         self.diagnose(machine, &Test::of_text(text, own_flags, Goal::Executable))
     }
 
-    pub fn compile_failure(
-        &self,
-        machine: &Machine,
-        text: &str,
-        own_flags: &[String],
-    ) -> Known<Option<Failure>> {
+    pub fn compile_failure(&self, machine: &Machine, text: &str, own_flags: &[String]) -> Attempt {
         self.diagnose(machine, &Test::of_text(text, own_flags, Goal::Object))
     }
 
-    pub fn failure(&self, machine: &Machine) -> Known<Option<Failure>> {
+    pub fn failure(&self, machine: &Machine) -> Attempt {
         self.link_failure(machine, EMPTY_PROGRAM, &[])
     }
 
     /// CMake's `check_compiler_flag`.
-    pub fn flag_failure(&self, machine: &Machine, flag: &str) -> Known<Option<Failure>> {
+    pub fn flag_failure(&self, machine: &Machine, flag: &str) -> Attempt {
         let flags = machine.os()?.split_words(flag);
         let test = Test::of_text(EMPTY_PROGRAM, &flags, Goal::Executable);
         self.diagnose(machine, &Test { is_flag_test: true, ..test })
     }
 
     /// Compiles each extension's probe to an object file, since only that step shows an old assembler.
-    pub fn probe_failures(
-        &self,
-        machine: &Machine,
-        extensions: &[&Extension],
-    ) -> Vec<Known<Option<Failure>>> {
-        let tests =
-            extensions.iter().map(|extension| self.probe(machine, extension, Goal::Object)).collect_vec();
+    pub fn probe_failures(&self, machine: &Machine, extensions: &[&Extension]) -> Vec<Attempt> {
+        let tests = extensions.iter().map(|one| self.probe(machine, one, Goal::Object)).collect_vec();
         machine.prefetch(tests.iter().flatten().map(|test| self.trial(test, &self.flags)).collect());
         tests.into_par_iter().map(|test| self.diagnose(machine, &test?)).collect()
     }
 
     /// The same with `flag` in place of the extension's own flags.
-    pub fn probe_failure_under(
-        &self,
-        machine: &Machine,
-        extension: &Extension,
-        flag: &[String],
-    ) -> Known<Option<Failure>> {
+    pub fn probe_failure_under(&self, machine: &Machine, extension: &Extension, flag: &[String]) -> Attempt {
         self.diagnose(machine, &Test { own_flags: flag, ..self.probe(machine, extension, Goal::Object)? })
     }
 
@@ -226,7 +208,7 @@ impl Compiler {
     }
 
     fn attempt(&self, machine: &Machine, test: &Test, flags: &[Flag]) -> Known<Outcome> {
-        machine.trial(self.trial(test, flags))
+        machine.ask(self.trial(test, flags))
     }
 
     fn complaint(&self, machine: &Machine, test: &Test, flags: &[Flag]) -> Known<Option<String>> {
@@ -242,7 +224,7 @@ impl Compiler {
         Ok(refusal.map(Into::into))
     }
 
-    fn diagnose(&self, machine: &Machine, test: &Test) -> Known<Option<Failure>> {
+    fn diagnose(&self, machine: &Machine, test: &Test) -> Attempt {
         let Some(complaint) = self.complaint(machine, test, &self.flags)? else { return Ok(None) };
         let (mut harmless, suspects): (Vec<Flag>, Vec<Flag>) =
             self.flags.iter().cloned().partition(Flag::selects_toolchain);

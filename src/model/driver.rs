@@ -43,8 +43,12 @@ impl DriverKind {
 }
 
 impl ChosenDriver {
+    pub fn new(name: &str, spec: Driver) -> Self {
+        Self { name: name.into(), kind: DriverKind::named(name), spec: spec.into() }
+    }
+
     pub fn plain_cmake() -> Self {
-        Self { name: "cmake".into(), kind: DriverKind::Cmake, spec: Rc::default() }
+        Self::new("cmake", Driver::default())
     }
 
     /// The one that the request names, or else the profile's first that suits this release.
@@ -54,11 +58,7 @@ impl ChosenDriver {
         };
         let drivers = cx.profile.drivers.iter().filter(possible);
         let mut named = drivers.flat_map(|driver| driver.names.iter().map(move |name| (name, driver)));
-        let chosen = |(name, spec): (&String, &Driver)| Self {
-            name: name.clone(),
-            kind: DriverKind::named(name),
-            spec: spec.clone().into(),
-        };
+        let chosen = |(name, spec): (&String, &Driver)| Self::new(name, spec.clone());
         let Some(asked) = &cx.request.command.driver else {
             return Ok(named.next().map_or_else(Self::plain_cmake, chosen));
         };
@@ -81,10 +81,8 @@ impl ChosenDriver {
 
     /// Whether it turns the environment variable `name` into the CMake variable of that name.
     pub fn forwards(&self, name: &str) -> bool {
-        let fits = |pattern: &String| {
-            pattern.strip_suffix('*').map_or(pattern == name, |prefix| name.starts_with(prefix))
-        };
-        self.forwards.iter().any(fits)
-            || self.variables.get(name).is_some_and(|sources| sources.iter().any(fits))
+        let fits =
+            |glob: &String| glob.strip_suffix('*').map_or(glob == name, |start| name.starts_with(start));
+        self.forwards.iter().chain(self.variables.get(name).into_iter().flatten()).any(fits)
     }
 }

@@ -25,7 +25,7 @@ impl Finder {
     /// bring packages of their own.
     pub fn can_follow_searches(&self) -> Known<bool> {
         for name in UNMODELLED_VARIABLES.split(' ') {
-            if self.settings.requested_or(name, name)?.is_some_and(|setting| !setting.value.is_empty()) {
+            if self.settings.filled(name)?.is_some() {
                 return Ok(false);
             }
         }
@@ -36,11 +36,7 @@ impl Finder {
     pub fn lacks(&self, kind: FindKind, name: &str) -> Known<bool> {
         let mut query = FindQuery::new(kind, [name]);
         for variable in path_variables((kind == FindKind::Package).then_some(name)) {
-            let list = self
-                .settings
-                .requested(&variable)?
-                .map(|setting| Value::from(setting.value))
-                .unwrap_or_default();
+            let list = Value::from(self.settings.value(&variable)?.unwrap_or_default());
             query.folders.extend(list.items().iter().filter_map(Value::known).map(Into::into));
             query.folders.extend(self.environment.path_list(&variable)?);
         }
@@ -70,7 +66,7 @@ impl Finder {
 
     fn has_match(&self, root: Utf8PathBuf, name: &str, query: &FindQuery) -> Known<bool> {
         let (search_path, files) = match query.kind {
-            FindKind::Package => return self.has_config_file(&root, name, &query.suffixes, PACKAGE_DEPTH),
+            FindKind::Package => return self.has_config(&root, name, &query.suffixes, PACKAGE_DEPTH),
             FindKind::Library => {
                 ("sought-libraries", vec![name.into(), format!("lib{name}.so"), format!("lib{name}.a")])
             }
@@ -92,13 +88,7 @@ impl Finder {
         Ok(false)
     }
 
-    fn has_config_file(
-        &self,
-        folder: &Utf8Path,
-        name: &str,
-        suffixes: &[String],
-        depth: usize,
-    ) -> Known<bool> {
+    fn has_config(&self, folder: &Utf8Path, name: &str, suffixes: &[String], depth: usize) -> Known<bool> {
         let any_case = |text: &str| {
             let letter = |c: char| format!("[{}{}]", c.to_ascii_lowercase(), c.to_ascii_uppercase());
             text.chars().map(letter).join("")
@@ -113,7 +103,7 @@ impl Finder {
             if folder.ends_with("lib") { self.cx.machine.names(folder, "*-linux-*")? } else { Vec::new() };
         for below in own.iter().chain(&usual).chain(&multiarch).chain(suffixes).filter(|_| depth > 0) {
             let below = folder.join(below);
-            if self.cx.machine.exists(&below)? && self.has_config_file(&below, name, suffixes, depth - 1)? {
+            if self.cx.machine.exists(&below)? && self.has_config(&below, name, suffixes, depth - 1)? {
                 return Ok(true);
             }
         }

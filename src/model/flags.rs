@@ -9,6 +9,9 @@ use crate::base::{Change, Cost, Evidence, Fix, Known, Language, Origin, Setting}
 use crate::knowledge::profile::Literal;
 use crate::syntax::flag::{Flag, Role};
 
+/// Indexed by `Language`.
+const VARIABLES: [&str; 4] = ["CFLAGS", "CXXFLAGS", "CUDAFLAGS", "HIPFLAGS"];
+
 pub struct Flags {
     pub(super) cx: Rc<Context>,
     pub(super) settings: Rc<Settings>,
@@ -19,10 +22,7 @@ impl Flags {
     pub fn variables(&self, language: Language, role: Role) -> Known<(String, Option<&'static str>)> {
         let name = ["C", "CXX", "CUDA", "HIP"][language as usize];
         Ok(match role {
-            Role::Compile => (
-                format!("CMAKE_{name}_FLAGS"),
-                Some(["CFLAGS", "CXXFLAGS", "CUDAFLAGS", "HIPFLAGS"][language as usize]),
-            ),
+            Role::Compile => (format!("CMAKE_{name}_FLAGS"), Some(VARIABLES[language as usize])),
             Role::BuildType => {
                 let build_type = self.cx.option_text("CMAKE_BUILD_TYPE")?.to_uppercase();
                 (format!("CMAKE_{name}_FLAGS_{build_type}"), None)
@@ -54,38 +54,23 @@ impl Flags {
     /// The flags that CMake makes from a toolchain file's target, sysroot and `_INIT` variables.
     fn toolchain_flags(&self, language: Language) -> Known<Vec<Flag>> {
         let (variable, _) = self.variables(language, Role::Compile)?;
-        let value = |name: &str| {
-            Known::Ok(
-                self.settings.requested(name)?.map(|setting| setting.value).filter(|value| !value.is_empty()),
-            )
-        };
+        let (value, is_host) = (|name: &str| self.settings.value(name), Language::HOST.contains(&language));
         let mut flags = Vec::new();
-        if Language::HOST.contains(&language) {
-            let is_clang = |setting: Setting| setting.value.contains("clang");
-            let target = value(&variable.replace("FLAGS", "COMPILER_TARGET"))?.filter(|_| {
-                self.settings
-                    .requested(&variable.replace("FLAGS", "COMPILER"))
-                    .ok()
-                    .flatten()
-                    .is_some_and(is_clang)
-            });
-            let words = target
-                .map(|target| format!("--target={target}"))
-                .into_iter()
-                .chain(value("CMAKE_SYSROOT")?.map(|root| format!("--sysroot={root}")));
+        if is_host {
+            let compiler =
+                || value(&variable.replace("FLAGS", "COMPILER")).ok().flatten().unwrap_or_default();
+            let target = value(&variable.replace("FLAGS", "COMPILER_TARGET"))?;
+            let target =
+                target.filter(|_| compiler().contains("clang")).map(|name| format!("--target={name}"));
+            let words =
+                target.into_iter().chain(value("CMAKE_SYSROOT")?.map(|root| format!("--sysroot={root}")));
             flags.extend(words.map(|word| Flag { words: vec![word], role: Role::Compile }));
         }
-        for role in [Role::Compile, Role::Link]
-            .into_iter()
-            .filter(|role| *role != Role::Link || Language::HOST.contains(&language))
-        {
+        for role in [Role::Compile].into_iter().chain(is_host.then_some(Role::Link)) {
             let (variable, _) = self.variables(language, role)?;
             if self.settings.requested(&variable)?.is_none() {
-                flags.extend(Flag::split(
-                    &value(&format!("{variable}_INIT"))?.unwrap_or_default(),
-                    role,
-                    self.cx.machine.os()?,
-                ));
+                let initial = value(&format!("{variable}_INIT"))?.unwrap_or_default();
+                flags.extend(Flag::split(&initial, role, self.cx.machine.os()?));
             }
         }
         Ok(flags)
@@ -94,12 +79,10 @@ impl Flags {
     pub fn evidence(&self, language: Language, flags: &[Flag]) -> Known<Vec<Evidence>> {
         let one = |flag: &Flag| {
             let (variable, environment) = self.variables(language, flag.role)?;
-            let place = match (self.setting(language, flag.role)?.map(|setting| setting.origin), environment)
-            {
-                (Some(Origin::Environment { name, .. }), Some(environment))
-                    if name != environment && name != variable =>
-                {
-                    format!("in {name}, which {} copies to {environment}", self.cx.driver.name)
+            let origin = self.setting(language, flag.role)?.map(|setting| setting.origin);
+            let place = match (origin, environment) {
+                (Some(Origin::Environment { name, .. }), Some(own)) if name != own && name != variable => {
+                    format!("in {name}, which {} copies to {own}", self.cx.driver.name)
                 }
                 (Some(Origin::Environment { name, .. }), _) => format!("in {name}"),
                 (origin, _) => format!("in {variable} ({})", origin.unwrap_or(Origin::Default)),
@@ -139,7 +122,7 @@ impl Flags {
             let kept = kept.flat_map(|flag| flag.words).map(|word| os.quoted(&word)).join(" ");
             let change = match self.variables(*language, flag.role)? {
                 (variable, Some(name)) if self.settings.requested(&variable)?.is_none() => {
-                    Change::Env { name: name.into(), value: kept }
+                    Change::env(name, kept)
                 }
                 (variable, _) => self.settings.change(&variable, &Literal::Text(kept))?,
             };

@@ -45,10 +45,7 @@ pub struct Generators {
 
 impl Generators {
     pub fn chosen(&self) -> Known<Generator> {
-        let named = self
-            .settings
-            .requested_or("CMAKE_GENERATOR", "CMAKE_GENERATOR")?
-            .filter(|name| !name.value.is_empty());
+        let named = self.settings.filled("CMAKE_GENERATOR")?;
         let is_windows = self.cx.machine.os()? == Os::Windows;
         let prefers_ninja = self.cx.driver.python && (!is_windows || self.cx.driver.finds_msvc);
         let (name, why) = match named {
@@ -65,10 +62,9 @@ impl Generators {
     /// The newest Visual Studio that CMake knows, even in a developer prompt. Source: CMake, Source/cmake.cxx.
     fn windows_default(&self) -> Known<(String, String)> {
         let (cmake, studios) = (self.tools.version(Tool::Cmake)?, self.studios.all()?);
-        let newest = studio_releases().iter().find(|release| {
-            studios.iter().any(|studio| studio.major == release.major)
-                && cmake.iter().all(|cmake| *cmake >= release.cmake)
-        });
+        let mut known =
+            studio_releases().iter().filter(|release| cmake.iter().all(|own| *own >= release.cmake));
+        let newest = known.find(|release| studios.iter().any(|studio| studio.major == release.major));
         Ok(match newest {
             Some(release) => (release.generator(), "CMake's default".into()),
             None => ("NMake Makefiles".into(), "CMake's default where it knows of no Visual Studio".into()),

@@ -8,9 +8,8 @@ use super::{
     CmakeLists, Compiler, Context, Environment, Failure, Files, Flags, Hit, Installs, PathSearch, Scope,
     Sdks, Selection, Settings, Toolchain, VisualStudio, include_folder,
 };
-use crate::base::{Evidence, Known, Language, Os, Unknown, Version};
-use crate::knowledge::catalog;
-use crate::knowledge::catalog::sdks;
+use crate::base::{Evidence, Known, Language, Os, Version};
+use crate::knowledge::catalog::{self, sdks};
 use crate::machine::Machine;
 
 pub const HOST_VARIABLE: &str = "CMAKE_CUDA_HOST_COMPILER";
@@ -24,10 +23,7 @@ pub fn kernel_failure(machine: &Machine, compiler: &Compiler) -> Known<Option<Fa
 
 /// The nvcc that compiles, and the header found with it. `enable_language(CUDA)` is the last search.
 fn compiling(selections: &[Selection]) -> Option<(&Hit, Option<&Hit>)> {
-    selections
-        .iter()
-        .rev()
-        .find_map(|selection| Some((selection.program.as_ref()?, selection.header.as_ref())))
+    selections.iter().rev().find_map(|one| Some((one.program.as_ref()?, one.header.as_ref())))
 }
 
 pub struct GpuCompilers {
@@ -51,12 +47,10 @@ impl GpuCompilers {
 
     pub fn program(&self, language: Language) -> Known<Option<Utf8PathBuf>> {
         if language == Language::Hip {
-            return Ok(self
-                .paths
-                .first_hit(&self.cx.profile.gpu_spec(language).compiler, Scope::default())?
-                .map(|hit| hit.path));
+            let templates = &self.cx.profile.gpu_spec(language).compiler;
+            return Ok(self.paths.first_hit(templates, Scope::default())?.map(|hit| hit.path));
         }
-        let selections = self.sdks.selections(sdks::named("cuda").map_err(Unknown)?)?;
+        let selections = self.sdks.selections(sdks::known("cuda"))?;
         Ok(compiling(&selections).map(|(program, _)| program.path.clone()))
     }
 
@@ -69,12 +63,10 @@ impl GpuCompilers {
         if self.visual_studio.generates()? {
             return Ok(self.visual_studio.msvc()?.map(|msvc| (msvc.command[0].clone(), msvc.why)));
         }
-        let named = [
-            self.environment.get(HOST_ENVIRONMENT)?,
-            self.settings.requested(HOST_VARIABLE)?,
-            self.settings.requested("CUDA_HOST_COMPILER")?,
-        ];
-        if let Some(setting) = named.into_iter().flatten().find(|setting| !setting.value.is_empty()) {
+        let variables =
+            [self.settings.requested(HOST_VARIABLE)?, self.settings.requested("CUDA_HOST_COMPILER")?];
+        let named = [self.environment.get(HOST_ENVIRONMENT)?].into_iter().chain(variables);
+        if let Some(setting) = named.flatten().find(|setting| !setting.value.is_empty()) {
             let path = self.paths.which(&[&setting.value])?.map_or(setting.value, Into::into);
             return Ok(Some((path, format!("from {}", setting.origin))));
         }
@@ -86,7 +78,7 @@ impl GpuCompilers {
 
     /// An nvcc that is called through a link misses its own headers, so FindCUDA passes their folder.
     fn headers_for_link(&self) -> Known<Option<Utf8PathBuf>> {
-        let sdk = sdks::named("cuda").map_err(Unknown)?;
+        let sdk = sdks::known("cuda");
         let selections = self.sdks.selections(sdk)?;
         let Some((program, Some(header))) = compiling(&selections) else { return Ok(None) };
         let is_link = self.cx.machine.real(&program.path)? != program.path;
@@ -101,7 +93,7 @@ impl GpuCompilers {
             command.extend(self.headers_for_link()?.map(|folder| format!("-I{folder}")));
             // CMake passes this flag to every nvcc that has it.
             let files = Files { program: Some(command[0].as_str().into()), ..Files::default() };
-            let release = self.installs.versions(sdks::named("cuda").map_err(Unknown)?, files)?.declared;
+            let release = self.installs.versions(sdks::known("cuda"), files)?.declared;
             command.extend(
                 (release >= Version::new(vec![10, 2])).then(|| "-forward-unknown-to-host-compiler".into()),
             );

@@ -58,6 +58,7 @@ impl GpuTarget {
 
 /// The list of architectures that the build reads, and what it says.
 pub struct Architectures {
+    language: Language,
     spec: TargetList,
     pub name: String,
     pub setting: Option<Setting>,
@@ -79,10 +80,8 @@ impl Architectures {
 }
 
 pub fn of_vendor(gpus: Gpus, language: Language) -> Vec<Gpu> {
-    gpus.devices
-        .into_iter()
-        .filter(|gpu| gpu.capability().is_some() == (language == Language::Cuda))
-        .collect()
+    let is_nvidia = language == Language::Cuda;
+    gpus.devices.into_iter().filter(|gpu| gpu.capability().is_some() == is_nvidia).collect()
 }
 
 pub struct GpuTargets {
@@ -125,8 +124,8 @@ impl GpuTargets {
         let name = name.or(spec.options.iter().chain(&spec.env).next().cloned()).unwrap_or_default();
         let value = setting.as_ref().map_or(String::new(), |setting| setting.value.trim().into());
         let (detects, spec) = (spec.detects.contains(&value), spec.clone());
-        let mut list =
-            Architectures { spec, name, setting, detects, targets: Vec::new(), malformed: Vec::new() };
+        let (targets, malformed) = (Vec::new(), Vec::new());
+        let mut list = Architectures { language, spec, name, setting, detects, targets, malformed };
         if list.detects {
             list.targets =
                 of_vendor(self.cx.machine.gpus()?, language).into_iter().map(GpuTarget::of).collect();
@@ -151,10 +150,8 @@ impl GpuTargets {
         for item in value.split(|c| list.spec.separators.contains(c)).filter(|item| !item.is_empty()) {
             let mut spelt = vec![item.to_owned()];
             for (name, alias) in &list.spec.names {
-                if item.split('+').next() == name.split('+').next()
-                    && item.starts_with(name)
-                    && self.cx.in_releases(&alias.releases)?
-                {
+                let is_named = item.split('+').next() == name.split('+').next() && item.starts_with(name);
+                if is_named && self.cx.in_releases(&alias.releases)? {
                     spelt = alias.items.iter().map(|one| format!("{one}{}", &item[name.len()..])).collect();
                 }
             }
@@ -164,11 +161,9 @@ impl GpuTargets {
                     break;
                 };
                 let group = |name| captures.name(name).map_or("", |group| group.as_str());
-                let target = if group("gfx").is_empty() {
-                    format!("sm_{}{}", group("major"), group("minor"))
-                } else {
-                    group("gfx").into()
-                };
+                let amd =
+                    captures.name("gfx").map(|name| name.as_str().to_owned()).filter(|name| !name.is_empty());
+                let target = amd.unwrap_or_else(|| format!("sm_{}{}", group("major"), group("minor")));
                 list.targets.push(GpuTarget {
                     item: item.into(),
                     gpu: Gpu { name: item.into(), target },
@@ -188,16 +183,13 @@ impl GpuTargets {
             let (major, minor, step) = setting.value.split('.').map(str::parse::<u32>).collect_tuple()?;
             Some(format!("gfx{}{:x}{:x}", major.ok()?, minor.ok()?, step.ok()?))
         });
+        let overridden = overridden.filter(|_| language == Language::Hip);
         let mut left = Vec::new();
         for machine in self.run_gpus()? {
             let mut gpus = of_vendor(machine, language);
-            for (gpu, target) in
-                gpus.iter_mut().zip(overridden.iter().filter(|_| language == Language::Hip).cycle())
-            {
-                *gpu = Gpu {
-                    name: format!("{}, by HSA_OVERRIDE_GFX_VERSION", gpu.name),
-                    target: target.clone(),
-                };
+            for (gpu, target) in gpus.iter_mut().zip(overridden.iter().cycle()) {
+                gpu.name += ", by HSA_OVERRIDE_GFX_VERSION";
+                gpu.target = target.clone();
             }
             let are_served: Vec<bool> = gpus.iter().map(&served).try_collect()?;
             if language == Language::Cuda || !are_served.contains(&true) {
@@ -223,25 +215,22 @@ impl GpuTargets {
         lists.map(|list| list.name).collect()
     }
 
-    /// The fix that sets the list to `items` and `gpus`, in the list's own spelling.
+    /// The fix that sets the list to `kept` and `gpus`, in the list's own spelling.
     pub fn listing(
         &self,
-        language: Language,
         list: &Architectures,
-        items: &[String],
+        kept: &[String],
         gpus: &[Gpu],
-        text: &str,
+        why: &str,
     ) -> Known<Option<Fix>> {
         // A switch that only says "detect" cannot hold items, so another list takes them.
-        let lists = &self.cx.profile.gpu_spec(language).targets;
+        let lists = &self.cx.profile.gpu_spec(list.language).targets;
         let other = lists.iter().find(|spec| list.spec.item.is_none() && spec.item.is_some());
         let name = other.and_then(|spec| spec.options.first()).unwrap_or(&list.name).clone();
         let spec = other.unwrap_or(&list.spec);
-        let spelt = |gpu: &Gpu| {
-            gpu.capability()
-                .map_or(gpu.target.clone(), |number| format!("{}{}{}", number / 10, spec.point, number % 10))
-        };
-        let value = items.iter().cloned().chain(gpus.iter().map(spelt)).unique().join(";");
+        let numbered = |number: u32| format!("{}{}{}", number / 10, spec.point, number % 10);
+        let spelt = |gpu: &Gpu| gpu.capability().map_or(gpu.target.clone(), numbered);
+        let value = kept.iter().cloned().chain(gpus.iter().map(spelt)).unique().join(";");
         if value.is_empty() {
             return Ok(None);
         }
@@ -254,7 +243,7 @@ impl GpuTargets {
         };
         let with =
             other.iter().flat_map(|spec| &spec.with).map(|(name, value)| self.settings.change(name, value));
-        Ok(Some(Fix::new(text.into(), with.chain([Ok(change)]).try_collect()?)))
+        Ok(Some(Fix::new(why.into(), with.chain([Ok(change)]).try_collect()?)))
     }
 }
 

@@ -62,31 +62,22 @@ impl Installs {
         for (root, found_by) in
             self.prefixes.get((), "the search for installs", || self.prefixes().map(Rc::new))?.iter()
         {
-            for install in self.installs_under(sdk, root.clone(), found_by)? {
+            for install in self.under(sdk, root.clone(), found_by)? {
                 // Symbolic links make one install look like several, so the real files are compared.
-                let identity: Vec<_> =
-                    install.files().map(|file| self.cx.machine.real(file)).try_collect()?;
-                let within = |small: &[Utf8PathBuf], large: &[Utf8PathBuf]| {
-                    small.iter().all(|file| large.contains(file))
-                };
-                let sharing = identity.iter().filter_map(|file| owners.get(file)).flatten().copied();
-                let same = sharing
-                    .filter(|index| {
-                        within(&identity, &installs[*index].0) || within(&installs[*index].0, &identity)
-                    })
-                    .min();
-                identity.iter().for_each(|file| {
-                    owners.entry(file.clone()).or_default().push(same.unwrap_or(installs.len()))
-                });
+                let files: Vec<_> = install.files().map(|file| self.cx.machine.real(file)).try_collect()?;
+                let sharing = files.iter().filter_map(|file| owners.get(file)).flatten().copied();
+                let same = sharing.filter(|index| one_holds_the_other(&files, &installs[*index].0)).min();
+                let owner = same.unwrap_or(installs.len());
+                files.iter().for_each(|file| owners.entry(file.clone()).or_default().push(owner));
                 match same.map(|index| &mut installs[index]) {
                     Some(known) => {
                         let found_by = known.1.found_by.iter().chain(found_by).unique().cloned().collect();
-                        if identity.len() > known.0.len() {
-                            *known = (identity, install);
+                        if files.len() > known.0.len() {
+                            *known = (files, install);
                         }
                         known.1.found_by = found_by;
                     }
-                    None => installs.push((identity, install)),
+                    None => installs.push((files, install)),
                 }
             }
         }
@@ -99,10 +90,7 @@ impl Installs {
         for hit in self.paths.all_hits(&CATALOG.prefixes, Scope::default())? {
             // `PATH` and its like may name conda's `targets/<platform>` or ROCm's `hip`.
             let real = self.cx.machine.real(&hit.path)?;
-            let whole = real
-                .parent()
-                .filter(|parent| parent.file_name() == Some("targets"))
-                .and_then(Utf8Path::parent);
+            let whole = real.parent().filter(|parent| parent.ends_with("targets")).and_then(Utf8Path::parent);
             let whole = whole.or(real.parent().filter(|_| real.file_name() == Some("hip"))).unwrap_or(&real);
             let how = hit.via.filter(|via| via != "HOME").unwrap_or_else(|| hit.path.into());
             let found_by = prefixes.entry(whole.into()).or_default();
@@ -117,11 +105,8 @@ impl Installs {
         let mut files = Vec::new();
         for folder in self.paths.all_hits(folders, Scope { root: Some(root), files: &[] })? {
             for name in names {
-                let found = if name.contains('*') {
-                    self.cx.machine.names(&folder.path, name)?
-                } else {
-                    vec![name.clone()]
-                };
+                let (is_glob, machine) = (name.contains('*'), &self.cx.machine);
+                let found = if is_glob { machine.names(&folder.path, name)? } else { vec![name.clone()] };
                 for file in found.iter().map(|name| with_slashes(folder.path.join(name))) {
                     files.extend(self.cx.machine.exists(&file)?.then_some(file));
                 }
@@ -135,12 +120,7 @@ impl Installs {
         Ok(headers.into_iter().next().map(|path| Hit { path, via: None }))
     }
 
-    fn installs_under(
-        &self,
-        sdk: &'static Sdk,
-        root: Utf8PathBuf,
-        found_by: &[String],
-    ) -> Known<Vec<Install>> {
+    fn under(&self, sdk: &'static Sdk, root: Utf8PathBuf, found_by: &[String]) -> Known<Vec<Install>> {
         let root = Hit { path: root, via: None };
         let programs = sdk.program.as_ref().map_or(Ok(Vec::new()), |name| self.paths.program_files(name))?;
         let program = self.files_in(&CATALOG.programs, &root, &programs)?.into_iter().next();
@@ -169,12 +149,7 @@ impl Installs {
         let groups = [first].into_iter().chain(libraries.map(|library| (None, None, Some(library))));
         let mut installs = Vec::new();
         for (program, header, library) in groups.filter(|group| *group != (None, None, None)) {
-            let files = Files {
-                root: Some(&root.path),
-                program: program.as_deref(),
-                header: header.as_deref(),
-                library: library.as_deref(),
-            };
+            let files = Files::of([Some(&root.path), program.as_ref(), header.as_ref(), library.as_ref()]);
             let versions = self.versions(sdk, files)?;
             let (root, found_by, packages) = (root.path.clone(), found_by.into(), packages.clone());
             installs.push(Install { sdk, root, found_by, program, header, library, versions, packages });
@@ -225,6 +200,10 @@ impl Installs {
             _ => Ok(real.file_name().and_then(|name| Version::leading(name.split_once(".so.")?.1))),
         }
     }
+}
+
+fn one_holds_the_other(left: &[Utf8PathBuf], right: &[Utf8PathBuf]) -> bool {
+    left.iter().all(|file| right.contains(file)) || right.iter().all(|file| left.contains(file))
 }
 
 /// Copying a folder can turn `libx.so` and `libx.so.8` into files beside `libx.so.8.1.0`.

@@ -71,10 +71,8 @@ impl Jobs {
         let gigabytes = self.cx.machine.resources()?.memory_bytes as f64 / GIGABYTE;
         let threads = self.nvcc_threads()?;
         let safe = ((gigabytes / each) as u64 / threads.as_ref().map_or(1, |threads| threads.0)).max(1);
-        let memory = Evidence::new(
-            format!("{gigabytes:.0} GB"),
-            format!("of memory; the largest files take an estimated {each} GB each"),
-        );
+        let text = format!("of memory; the largest files take an estimated {each} GB each");
+        let memory = Evidence::new(format!("{gigabytes:.0} GB"), text);
         let threads = threads.map(|(count, why)| {
             Evidence::new(counted(count as usize, "thread"), format!("in each nvcc, by {why}"))
         });
@@ -82,14 +80,9 @@ impl Jobs {
     }
 
     pub fn fix(&self, count: u64) -> Fix {
-        let change = match self
-            .cx
-            .driver
-            .jobs
-            .first()
-            .filter(|_| self.cx.request.command.jobs.is_none() && self.cx.driver.python)
-        {
-            Some(name) => Change::Env { name: name.clone(), value: count.to_string() },
+        let by_environment = self.cx.request.command.jobs.is_none() && self.cx.driver.python;
+        let change = match self.cx.driver.jobs.first().filter(|_| by_environment) {
+            Some(name) => Change::env(name, count.to_string()),
             None => Change::Jobs(count),
         };
         Fix::new(String::new(), vec![change])

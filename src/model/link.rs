@@ -33,6 +33,10 @@ impl Linked {
         LibraryPath { path: self.hit.path.clone(), why: format!("selected {}", self.hit.why()) }
     }
 
+    pub fn found(&self) -> Found {
+        (self.location(), self.library.clone())
+    }
+
     pub fn soname(&self) -> &str {
         self.library.soname.as_deref().or(self.hit.path.file_name()).unwrap_or_default()
     }
@@ -45,6 +49,9 @@ pub struct LibraryPath {
     pub why: String,
 }
 
+/// A library that a search found.
+pub type Found = (LibraryPath, Library);
+
 impl LibraryPath {
     pub fn evidence(&self) -> Evidence {
         let name = self.path.file_name().and_then(|name| name.split(".so").next()).unwrap_or_default();
@@ -53,10 +60,7 @@ impl LibraryPath {
     }
 }
 
-pub fn directories<P: Into<Utf8PathBuf>>(
-    folders: impl IntoIterator<Item = P>,
-    why: &str,
-) -> Vec<LibraryPath> {
+pub fn directories(folders: impl IntoIterator<Item: Into<Utf8PathBuf>>, why: &str) -> Vec<LibraryPath> {
     folders.into_iter().map(|folder| LibraryPath { path: folder.into(), why: why.into() }).collect()
 }
 
@@ -89,22 +93,17 @@ pub struct Link {
 impl Link {
     /// Where ld looks for what `library` needs. Source: the ld manual, under `-rpath-link`.
     pub fn linker_order(&self, consumer: &Utf8Path, library: &Library) -> Vec<LibraryPath> {
-        let fallback =
-            if self.rpath_link.is_empty() && self.run_path.is_empty() { &self.ld_run_path[..] } else { &[] };
-        let own = own_run_path(
-            if library.runpath.is_empty() { &library.rpath } else { &library.runpath },
-            consumer,
-        );
+        let has_none = self.rpath_link.is_empty() && self.run_path.is_empty();
+        let fallback = if has_none { &self.ld_run_path[..] } else { &[] };
+        let entries = if library.runpath.is_empty() { &library.rpath } else { &library.runpath };
+        let own = own_run_path(entries, consumer);
         [&self.rpath_link, &self.run_path, fallback, &self.loader_path, &own, &self.configured].concat()
     }
 
     /// Where the loader looks for what the executable itself needs. Source: ld.so(8).
     pub fn loader_order(&self) -> Vec<LibraryPath> {
-        let (first, second) = if self.old_tags {
-            (&self.run_path, &self.loader_path)
-        } else {
-            (&self.loader_path, &self.run_path)
-        };
+        let (own, given) = (&self.run_path, &self.loader_path);
+        let (first, second) = if self.old_tags { (own, given) } else { (given, own) };
         [&first[..], second, &self.configured].concat()
     }
 

@@ -6,13 +6,12 @@ use camino::Utf8Path;
 use itertools::Itertools;
 
 use super::{
-    Context, Environment, Flags, LOADER_PATH, LibraryPath, Link, Linked, Memo, Options, PathSearch, Resolver,
-    Sdks, Settings, Target, directories,
+    Context, Environment, Flags, Found, LOADER_PATH, LibraryPath, Link, Linked, Memo, Options, PathSearch,
+    Resolver, Sdks, Settings, Target, directories,
 };
 use crate::base::{Change, Fix, Known, Language, Os, shell_word};
 use crate::knowledge::catalog::sdks;
 use crate::knowledge::profile::Literal;
-use crate::machine::Library;
 
 pub struct Linker {
     pub(super) cx: Rc<Context>,
@@ -41,36 +40,24 @@ impl Linker {
         let uses_them = self.cx.holds_or(&self.cx.profile.gpu_spec(Language::Cuda).when, true)?;
         let links = self.cx.profile.links.iter().flatten().filter(|_| uses_them);
         for sdk in self.cx.chosen(links)?.into_iter().flat_map(sdks::named) {
-            if let Some(hit) =
-                self.sdks.selections(sdk)?.first().and_then(|selection| selection.library.clone())
-            {
-                linked.extend(self.cx.machine.library(&hit.path)?.map(|library| Linked {
-                    sdk,
-                    hit,
-                    library,
-                }));
+            if let Some(hit) = self.sdks.selections(sdk)?.first().and_then(|main| main.library.clone()) {
+                let library = self.cx.machine.library(&hit.path)?;
+                linked.extend(library.map(|library| Linked { sdk, hit, library }));
             }
         }
-        let multiarch = self
-            .target
-            .multiarch()?
-            .into_iter()
-            .flat_map(|name| [format!("/usr/lib/{name}"), format!("/lib/{name}")]);
-        let defaults = directories(
-            multiarch.chain(["/usr/lib64", "/lib64", "/usr/lib", "/lib"].map(Into::into)),
-            "a system folder",
-        );
-        let system = [
-            directories(self.environment.path_list("LIBRARY_PATH")?, "a system folder, by LIBRARY_PATH"),
-            defaults.clone(),
-        ]
-        .concat();
+        let multiarch =
+            self.target.multiarch()?.map(|name| [format!("/usr/lib/{name}"), format!("/lib/{name}")]);
+        let usual = ["/usr/lib64", "/lib64", "/usr/lib", "/lib"].map(Into::into);
+        let defaults = directories(multiarch.into_iter().flatten().chain(usual), "a system folder");
+        let listed = |name, why: &str| Known::Ok(directories(self.environment.path_list(name)?, why));
+        let system = [listed("LIBRARY_PATH", "a system folder, by LIBRARY_PATH")?, defaults.clone()].concat();
 
         let arguments = self.linker_arguments()?;
         let last_of = |names: &[&str]| {
             arguments.iter().rfind(|word| names.iter().any(|name| word.starts_with(name))).map(String::as_str)
         };
-        let mut run_path = directories(values_of(&arguments, "-rpath"), "in -rpath in your linker flags");
+        let by_flag = |it| directories(values_of(&arguments, it), &format!("in {it} in your linker flags"));
+        let mut run_path = by_flag("-rpath");
         if !self.options.get("CMAKE_SKIP_RPATH")?.is_on()
             && !self.options.get("CMAKE_SKIP_BUILD_RPATH")?.is_on()
         {
@@ -81,13 +68,10 @@ impl Linker {
                 && last_of(&["--allow-shlib-undefined", "--no-allow-shlib-undefined"])
                     != Some("--allow-shlib-undefined"),
             old_tags: last_of(&["--disable-new-dtags", "--enable-new-dtags"]) == Some("--disable-new-dtags"),
-            rpath_link: directories(
-                values_of(&arguments, "-rpath-link"),
-                "in -rpath-link in your linker flags",
-            ),
-            searched: directories(values_of(&arguments, "-L"), "in -L in your linker flags"),
-            ld_run_path: directories(self.environment.path_list("LD_RUN_PATH")?, "in LD_RUN_PATH"),
-            loader_path: directories(self.environment.path_list(LOADER_PATH)?, &format!("in {LOADER_PATH}")),
+            rpath_link: by_flag("-rpath-link"),
+            searched: by_flag("-L"),
+            ld_run_path: listed("LD_RUN_PATH", "in LD_RUN_PATH")?,
+            loader_path: listed(LOADER_PATH, "in LD_LIBRARY_PATH")?,
             configured: [self.configured_folders("/etc/ld.so.conf".into(), 0)?, defaults].concat(),
             linked,
             system,
@@ -98,12 +82,8 @@ impl Linker {
     fn linker_arguments(&self) -> Known<Vec<String>> {
         let flags = self.flags.of(Language::Cxx)?;
         let words = flags.into_iter().flat_map(|flag| flag.words).filter(|word| word != "-Xlinker");
-        Ok(words
-            .flat_map(|word| {
-                word.strip_prefix("-Wl,")
-                    .map_or(vec![word.clone()], |list| list.split(',').map(Into::into).collect())
-            })
-            .collect())
+        let split = |list: &str| list.split(',').map(String::from).collect();
+        Ok(words.flat_map(|word| word.strip_prefix("-Wl,").map_or(vec![word.clone()], split)).collect())
     }
 
     /// CMake orders the run path so that no folder hides a library chosen from another. Where two would hide
@@ -157,12 +137,7 @@ impl Linker {
     }
 
     /// The first library called `soname` in `folders` that has the right ELF class and machine.
-    pub fn first_library(
-        &self,
-        folders: &[LibraryPath],
-        soname: &str,
-        abi: &str,
-    ) -> Known<Option<(LibraryPath, Library)>> {
+    pub fn first_library(&self, folders: &[LibraryPath], soname: &str, abi: &str) -> Known<Option<Found>> {
         for folder in folders {
             let path = folder.path.join(soname);
             if self.cx.machine.exists(&path)?
@@ -175,14 +150,9 @@ impl Linker {
     }
 
     /// The copy of a linked library whose dependencies `stage` resolves, if it resolves any.
-    pub fn taken(
-        &self,
-        link: &Link,
-        stage: Resolver,
-        item: &Linked,
-    ) -> Known<Option<(LibraryPath, Library)>> {
+    pub fn taken(&self, link: &Link, stage: Resolver, item: &Linked) -> Known<Option<Found>> {
         match stage {
-            Resolver::Linker => Ok(link.checks_dependencies.then(|| (item.location(), item.library.clone()))),
+            Resolver::Linker => Ok(link.checks_dependencies.then(|| item.found())),
             Resolver::Loader => self.first_library(&link.loader_order(), item.soname(), &item.library.abi),
         }
     }
@@ -192,17 +162,17 @@ impl Linker {
         &self,
         link: &Link,
         stage: Resolver,
-        consumer: &Utf8Path,
-        library: &Library,
+        needing: &Found,
         soname: &str,
-    ) -> Known<Option<LibraryPath>> {
+    ) -> Known<Option<Found>> {
+        let (LibraryPath { path: consumer, .. }, library) = needing;
         let folders = match (stage, link.linked.iter().find(|item| item.soname() == soname)) {
-            (Resolver::Linker, Some(named)) => return Ok(Some(named.location())),
+            (Resolver::Linker, Some(named)) => return Ok(Some(named.found())),
             (Resolver::Linker, None) => link.linker_order(consumer, library),
             (Resolver::Loader, Some(_)) => link.loader_order(),
             (Resolver::Loader, None) => link.loader_order_for(consumer, library),
         };
-        Ok(self.first_library(&folders, soname, &library.abi)?.map(|(place, _)| place))
+        self.first_library(&folders, soname, &library.abi)
     }
 
     /// Puts `folder` first for linker and loader; the changes that prove needless are dropped later.
@@ -211,19 +181,14 @@ impl Linker {
         let others = self.environment.path_list(LOADER_PATH)?;
         if !others.is_empty() {
             let others = others.into_iter().filter(|other| other != folder);
-            changes.push(Change::Env {
-                name: LOADER_PATH.into(),
-                value: [folder.to_string()].into_iter().chain(others).join(":"),
-            });
+            changes.push(Change::env(LOADER_PATH, [folder.to_string()].into_iter().chain(others).join(":")));
         }
         let variable = "CMAKE_EXE_LINKER_FLAGS";
         let old =
             self.settings.requested_or(variable, "LDFLAGS")?.map(|flags| flags.value).unwrap_or_default();
         let options = ["-rpath"].into_iter().chain((!link.rpath_link.is_empty()).then_some("-rpath-link"));
-        let flags = options
-            .map(|option| shell_word(&format!("-Wl,{option},{folder}")).into_owned())
-            .chain([old])
-            .join(" ");
+        let flags = options.map(|option| shell_word(&format!("-Wl,{option},{folder}")).into_owned());
+        let flags = flags.chain([old]).join(" ");
         changes.push(self.settings.change(variable, &Literal::Text(flags.trim_end().into()))?);
         Ok(Fix::new(format!("search {folder} first"), changes))
     }

@@ -8,9 +8,9 @@ use itertools::Itertools;
 
 use super::{CmakeCache, CmakeLists, Context, Memo, Settings, Variables};
 use crate::base::{Evidence, Fix, Known, Origin, Setting, is_switch, is_true, seems_off};
-use crate::knowledge::catalog::isa;
-use crate::knowledge::catalog::isa::Extension;
+use crate::knowledge::catalog::isa::{self, Extension};
 use crate::knowledge::profile::{Literal, OptionKind, OptionSpec, Profile};
+use crate::syntax::cmake::{Declaration, Event};
 
 #[derive(Default)]
 pub struct Effective {
@@ -55,18 +55,13 @@ impl Options {
         let conventions = self.cx.profile.conventions.as_ref()?;
         let words = name.split('_').map(str::to_uppercase).collect_vec();
         let spec = (1..words.len()).map(|start| words[start..].join("_")).find_map(|ending| {
-            let for_extension = || {
-                isa::spelt(&ending)
-                    .map(|extension| OptionSpec { isa: vec![extension], ..OptionSpec::default() })
-            };
-            conventions.endings.get(&ending).cloned().or_else(for_extension)
+            let enabling = |extension| OptionSpec { isa: vec![extension], ..OptionSpec::default() };
+            conventions.endings.get(&ending).cloned().or_else(|| isa::spelt(&ending).map(enabling))
         })?;
         let given = self.cx.request.variables.get(name);
-        let is_declared = || {
-            self.cmakelists.outline().is_ok_and(|outline| {
-                outline.declared.get(name).is_some_and(|event| event.what.is_switch && event.is_certain)
-            })
-        };
+        let is_certain = |event: &Event<Declaration>| event.what.is_switch && event.is_certain;
+        let is_declared =
+            || self.cmakelists.outline().is_ok_and(|all| all.declared.get(name).is_some_and(is_certain));
         let counts = match given {
             Some(setting) => is_switch(&setting.value) || seems_off(&setting.value) || is_declared(),
             None => is_declared() && spec.isa.iter().all(|extension| self.is_used_everywhere(extension)),
@@ -96,22 +91,15 @@ impl Options {
     pub fn get(&self, name: &str) -> Known<Rc<Effective>> {
         self.values.get(name.into(), name, || {
             let spec = self.spec(name).unwrap_or_default();
-            if self.is_in_release(&spec) {
-                self.work_out(name, &spec).map(Rc::new)
-            } else {
-                Ok(Rc::default())
-            }
+            Ok(if self.is_in_release(&spec) { self.work_out(name, &spec)?.into() } else { Rc::default() })
         })
     }
 
     fn work_out(&self, name: &str, spec: &OptionSpec) -> Known<Effective> {
         let requested = self.settings.requested(name)?;
         // A toolchain file's plain `set()` hides what the user gave.
-        let hidden = self.settings.given(name).ok().flatten().filter(|given| {
-            spec.kind == OptionKind::Bool
-                && is_true(&given.value)
-                && requested.iter().any(|set| !is_true(&set.value))
-        });
+        let is_off = spec.kind == OptionKind::Bool && requested.iter().any(|set| !is_true(&set.value));
+        let hidden = self.settings.given(name).ok().flatten().filter(|given| is_off && is_true(&given.value));
         let requested = match (&hidden, requested) {
             (Some(_), Some(set)) => Some(Setting { origin: Origin::Forced(set.origin.to_string()), ..set }),
             (_, requested) => requested,
@@ -187,21 +175,15 @@ impl Options {
         if spec.as_ref().is_some_and(|spec| spec.kind == OptionKind::Bool) && is_switch(&setting.value) {
             setting.value = Literal::Bool(option.is_on()).for_cmake();
         }
-        if option.is_on()
-            && spec.is_some_and(|spec| {
-                spec.kept_if.as_ref().is_some_and(|kept| self.cx.holds(kept) == Ok(false))
-            })
-        {
+        let is_dropped = |spec: Cow<OptionSpec>| self.cx.holds_or(&spec.kept_if, true) == Ok(false);
+        if option.is_on() && spec.is_some_and(is_dropped) {
             setting = Setting { value: "OFF".into(), origin: Origin::Dropped };
         }
         Some(setting)
     }
 
     pub fn final_options(&self) -> IndexMap<String, Setting> {
-        self.names()
-            .into_iter()
-            .filter_map(|name| self.final_value(&name).map(|setting| (name, setting)))
-            .collect()
+        self.names().into_iter().filter_map(|name| Some((name.clone(), self.final_value(&name)?))).collect()
     }
 
     /// Each feature, and whether the build will contain it. Those that cannot be decided are left out.
@@ -213,14 +195,9 @@ impl Options {
             Some((spec.feature.clone()?, is_true(&self.final_value(name)?.value)))
         };
         let Profile { options, features, .. } = &self.cx.profile;
-        let by_condition =
-            features.iter().filter_map(|(name, when)| Some((name.clone(), self.cx.holds(when).ok()?)));
-        options
-            .iter()
-            .filter(|(_, spec)| spec.feature.is_some())
-            .filter_map(feature)
-            .chain(by_condition)
-            .collect()
+        let by_option = options.iter().filter(|(_, spec)| spec.feature.is_some()).filter_map(feature);
+        let by_condition = |(name, when): (&String, _)| Some((name.clone(), self.cx.holds(when).ok()?));
+        by_option.chain(features.iter().filter_map(by_condition)).collect()
     }
 
     /// The options that are on and whose declaration `matters`.
@@ -247,9 +224,8 @@ impl Options {
     /// The fix that switches off those of `names` that a user can set.
     pub fn switch_off(&self, names: &[String], text: &str) -> Known<Option<Fix>> {
         let names = names.iter().unique().filter(|name| self.spec(name).is_none_or(|spec| !spec.internal));
-        let fix = self
-            .settings
-            .setting_fix(text.into(), names.map(|name| (name.as_str(), &Literal::Bool(false))))?;
+        let values = names.map(|name| (name.as_str(), &Literal::Bool(false))).collect_vec();
+        let fix = self.settings.setting_fix(text.into(), &values)?;
         Ok(Some(fix).filter(|fix| !fix.changes.is_empty()))
     }
 }

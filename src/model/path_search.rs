@@ -1,16 +1,18 @@
 //! Turns path templates into the paths that exist, in search order.
 
+use std::cmp::Reverse;
 use std::rc::Rc;
 
 use camino::{Utf8Path, Utf8PathBuf};
 use itertools::Itertools;
 
-use super::{Context, Environment};
+use super::{Context, Environment, version_in_name};
 use crate::base::{
-    EntryKind, Known, Origin, Os, PROGRAM_ENDINGS, SLASHES, Unknown, Version, has_program_ending, which,
+    EntryKind, Evidence, Known, Origin, Os, PROGRAM_ENDINGS, SLASHES, Unknown, has_program_ending, which,
     with_slashes,
 };
 use crate::knowledge::profile::{PathTemplate, Piece};
+use crate::machine::question::VariableNames;
 
 /// Stands for a template's `*`, since no variable's value can hold it.
 const WILDCARD: &str = "\0";
@@ -28,6 +30,10 @@ pub struct Hit {
 }
 
 impl Hit {
+    pub fn evidence(&self, subject: impl Into<String>) -> Evidence {
+        Evidence::new(subject, format!("{}, {}", self.path, self.why())).at(&self.path, None)
+    }
+
     pub fn why(&self) -> String {
         self.via.as_ref().map_or("in a standard folder".into(), |via| format!("from {via}"))
     }
@@ -101,17 +107,11 @@ impl PathSearch {
             let candidates = self.expand(&template.pieces, scope, 0)?;
             if let Some(only) = candidates.first().filter(|_| template.binding) {
                 let via = only.via.as_ref().map(|via| format!(" (from {via})")).unwrap_or_default();
-                places.push(format!(
-                    "{}{via}",
-                    only.text.split(FOLLOW_LINKS).next().unwrap_or_default().replace(WILDCARD, "*")
-                ));
+                let path = only.text.split(FOLLOW_LINKS).next().unwrap_or_default();
+                places.push(path.replace(WILDCARD, "*") + &via);
                 break;
             }
-            places.extend(
-                candidates
-                    .into_iter()
-                    .map(|candidate| candidate.via.unwrap_or("the standard folders".into())),
-            );
+            places.extend(candidates.into_iter().map(|one| one.via.unwrap_or("the standard folders".into())));
         }
         Ok(places.into_iter().unique().join(", "))
     }
@@ -159,7 +159,7 @@ impl PathSearch {
                 // Only Windows installers set families of variables, such as CUDA_PATH_V12_4.
                 Some(_) if self.cx.machine.os()? != Os::Windows => Vec::new(),
                 Some(prefix) => {
-                    let names = self.cx.machine.variable_names(prefix)?;
+                    let names = self.cx.machine.ask(VariableNames { prefix: prefix.into() })?;
                     names.iter().rev().map(|name| self.entries_of(name)).flatten_ok().try_collect()?
                 }
             },
@@ -216,11 +216,7 @@ impl PathSearch {
                 } else if segment.contains(WILDCARD) {
                     let pattern = segment.split(WILDCARD).map(glob::Pattern::escape).join("*");
                     let mut names = self.cx.machine.names(&path, &pattern)?;
-                    names.sort_by_key(|name| {
-                        std::cmp::Reverse(Version::leading(
-                            name.trim_start_matches(|c: char| !c.is_ascii_digit()),
-                        ))
-                    });
+                    names.sort_by_key(|name| Reverse(version_in_name(name.as_str().into())));
                     next.extend(names.iter().map(|name| path.join(name)));
                 } else {
                     next.push(path.join(segment));
@@ -245,12 +241,9 @@ impl PathSearch {
     /// CMake's `find_program` with `NAMES_PER_DIR`: in the prefix paths and then in `PATH`.
     pub fn find_program(&self, names: &[String]) -> Known<Option<Hit>> {
         let pieces = vec![Piece::Place("programs".into()), Piece::Text("/".into()), Piece::File];
-        let files: Vec<String> =
-            names.iter().map(|name| self.program_files(name)).flatten_ok().try_collect()?;
-        self.first_hit(
-            &[PathTemplate { pieces, binding: false, span: 0..0 }],
-            Scope { root: None, files: &files },
-        )
+        let files: Vec<_> = names.iter().map(|name| self.program_files(name)).flatten_ok().try_collect()?;
+        let template = PathTemplate { pieces, binding: false, span: 0..0 };
+        self.first_hit(&[template], Scope { root: None, files: &files })
     }
 
     /// The first of `names` in the first folder of `PATH` that has one. A name may be a path.

@@ -32,11 +32,7 @@ impl Project {
     }
 
     pub fn origin_at(&self, location: &SourceLocation) -> Origin {
-        Origin::File {
-            path: self.cx.request.folders.shown(&location.file),
-            line: location.line,
-            preset: None,
-        }
+        self.cx.request.folders.origin(&location.file, location.line, None)
     }
 
     pub fn uses_cmake(&self) -> bool {

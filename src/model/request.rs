@@ -100,6 +100,10 @@ impl Folders {
         tidy(&self.current.join(path))
     }
 
+    pub fn origin(&self, file: &Utf8Path, line: usize, preset: Option<String>) -> Origin {
+        Origin::File { path: self.shown(file), line, preset }
+    }
+
     /// A path for reports: relative, if it is under buildprobe's current folder.
     pub fn shown(&self, path: &Utf8Path) -> Utf8PathBuf {
         path.strip_prefix(&self.started_in).unwrap_or(path).into()

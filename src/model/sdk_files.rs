@@ -1,6 +1,6 @@
 //! The names of an SDK's files, and the versions that they hold.
 
-use camino::Utf8Path;
+use camino::{Utf8Path, Utf8PathBuf};
 
 use crate::base::{Known, Os, Version, pattern};
 use crate::knowledge::catalog::sdks::{HeaderVersion, Sdk};
@@ -36,11 +36,9 @@ pub struct Versions {
 impl Versions {
     pub fn overall(&self) -> Option<Version> {
         // A library's name often has one number more than the header does.
-        let refines = |library: &&Version| {
-            self.header
-                .iter()
-                .all(|header| library.agrees_with(header) && library.precision() > header.precision())
-        };
+        let extends =
+            |long: &Version, short: &Version| long.agrees_with(short) && long.precision() > short.precision();
+        let refines = |library: &&Version| self.header.iter().all(|header| extends(library, header));
         self.declared.as_ref().or(self.library.as_ref().filter(refines)).or(self.header.as_ref()).cloned()
     }
 }
@@ -53,25 +51,27 @@ pub struct Files<'a> {
     pub library: Option<&'a Utf8Path>,
 }
 
+impl<'a> Files<'a> {
+    pub fn of(paths: [Option<&'a Utf8PathBuf>; 4]) -> Self {
+        let [root, program, header, library] = paths.map(|path| path.map(Utf8PathBuf::as_path));
+        Self { root, program, header, library }
+    }
+}
+
 pub fn banner_version(machine: &Machine, program: &Utf8Path, pattern: &str) -> Known<Option<Version>> {
     let found = pattern::matches(&machine.banner(program)?, pattern)?;
     Ok(found.first().and_then(|found| Version::leading(&found.groups[0])))
 }
 
-pub fn header_version(
-    machine: &Machine,
-    folder: &Utf8Path,
-    source: &HeaderVersion,
-) -> Known<Option<Version>> {
-    let names = itertools::join(source.macros.iter().chain(&source.packed_macro), "|");
-    let found = machine.matches(
-        &folder.join(&source.file),
-        &format!(r"(?m)^[ \t]*#[ \t]*define[ \t]+({names})[ \t]+\(?(\d+)"),
-    )?;
-    let number =
-        |name: &String| found.iter().find(|found| found.groups[0] == *name)?.groups[1].parse::<u64>().ok();
-    Ok(match &source.packed_macro {
-        Some(name) => number(name).and_then(|packed| Version::new(vec![packed / 1000, packed % 1000 / 10])),
-        None => Version::new(source.macros.iter().map_while(number).collect()),
+pub fn header_version(machine: &Machine, folder: &Utf8Path, file: &HeaderVersion) -> Known<Option<Version>> {
+    let names = itertools::join(file.macros.iter().chain(&file.packed_macro), "|");
+    let pattern = format!(r"(?m)^[ \t]*#[ \t]*define[ \t]+({names})[ \t]+\(?(\d+)");
+    let found = machine.matches(&folder.join(&file.file), &pattern)?;
+    let number = |name: &String| found.iter().find(|one| one.groups[0] == *name)?.groups[1].parse().ok();
+    Ok(match &file.packed_macro {
+        Some(name) => {
+            number(name).and_then(|packed: u64| Version::new(vec![packed / 1000, packed % 1000 / 10]))
+        }
+        None => Version::new(file.macros.iter().map_while(number).collect()),
     })
 }

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use camino::Utf8Path;
+use camino::Utf8PathBuf;
 use itertools::Itertools;
 
 use super::{
@@ -11,7 +11,7 @@ use super::{
 };
 use crate::base::{Evidence, Known};
 use crate::knowledge::catalog::sdks::Sdk;
-use crate::knowledge::profile::{PathTemplate, Search};
+use crate::knowledge::profile::Search;
 
 /// What one search finds.
 pub struct Selection {
@@ -37,19 +37,15 @@ impl Selection {
 
     pub fn evidence(&self, sdk: &Sdk) -> Option<Evidence> {
         let root = self.root.as_ref()?;
-        Some(
-            Evidence::new(titled(sdk, self.versions.overall()), format!("{}, {}", root.path, root.why()))
-                .at(&root.path, None),
-        )
+        Some(root.evidence(titled(sdk, self.versions.overall())))
     }
 
     /// Each part that was not found, and where the search looked.
     pub fn gaps(&self) -> impl Iterator<Item = Evidence> {
         self.missing.iter().map(|missing| {
-            let places = if missing.looked_in.is_empty() {
-                "has nowhere to look".into()
-            } else {
-                format!("looks in {}", missing.looked_in)
+            let places = match missing.looked_in.as_str() {
+                "" => "has nowhere to look".into(),
+                places => format!("looks in {places}"),
             };
             Evidence::new(&missing.file, format!("not found; {} {places}", self.search.title))
         })
@@ -90,10 +86,7 @@ impl Sdks {
         let search = &self.cx.profile.searches[name];
         let programs = sdk.program.as_ref().map_or(Ok(Vec::new()), |name| self.paths.program_files(name))?;
         let mut missing = Vec::new();
-        let mut find = |templates: &Option<Vec<PathTemplate>>,
-                        root: Option<&Hit>,
-                        files: &[String],
-                        what: &str| {
+        let mut find = |templates: &Option<Vec<_>>, root: Option<&Hit>, files: &[String], what: &str| {
             let Some(templates) = templates else { return Known::Ok(None) };
             let scope = Scope { root, files };
             let hit = self.paths.first_hit(templates, scope)?;
@@ -108,12 +101,8 @@ impl Sdks {
         let (mut program, mut header, mut library) = (None, None, None);
         if root.is_some() || search.root.is_none() {
             let libraries = Vec::from_iter(link_name(sdk, self.target.os()?));
-            program = find(
-                &search.program,
-                root.as_ref(),
-                &programs,
-                sdk.program.as_deref().unwrap_or("its program"),
-            )?;
+            let name = sdk.program.as_deref().unwrap_or("its program");
+            program = find(&search.program, root.as_ref(), &programs, name)?;
             root = root.or(above(program.as_ref(), 2));
             header = find(&search.header, root.as_ref(), std::slice::from_ref(&sdk.header), &sdk.header)?;
             library = find(&search.library, root.as_ref(), &libraries, &libraries.concat())?;
@@ -129,12 +118,7 @@ impl Sdks {
             (None, Some(root)) => self.installs.own_header(sdk, root)?,
             _ => header.clone(),
         };
-        let files = Files {
-            root: path(&root),
-            program: path(&program),
-            header: path(&own_header),
-            library: path(&library),
-        };
+        let files = Files::of([&root, &program, &own_header, &library].map(|hit| Some(&hit.as_ref()?.path)));
         let versions = self.installs.versions(sdk, files)?;
         let (name, search) = (name.into(), search.clone());
         Ok(Selection { name, search, root, program, header, library, missing, versions })
@@ -173,18 +157,11 @@ impl Sdks {
         });
         let taken: Vec<_> = hits.flatten().map(|hit| self.cx.machine.real(&hit.path)).try_collect()?;
         let mut installs = self.installs.of(sdk)?;
-        installs.retain(|install| {
-            !install
-                .files()
-                .chain([&install.root])
-                .any(|file| self.cx.machine.real(file).is_ok_and(|real| taken.contains(&real)))
-        });
+        let is_taken =
+            |file: &Utf8PathBuf| self.cx.machine.real(file).is_ok_and(|real| taken.contains(&real));
+        installs.retain(|install| !install.files().chain([&install.root]).any(is_taken));
         Ok(installs)
     }
-}
-
-pub fn path(hit: &Option<Hit>) -> Option<&Utf8Path> {
-    hit.as_ref().map(|hit| hit.path.as_path())
 }
 
 fn above(hit: Option<&Hit>, levels: usize) -> Option<Hit> {
@@ -202,7 +179,7 @@ mod tests {
         let machine = ["cuda 11.8.89 /usr/local/cuda", "cuda 12.4.131 /opt/cuda"];
         let build = build("-DCUDAToolkit_ROOT=/opt/cuda", &machine, &[]);
         let cuda = sdks::named("cuda").unwrap();
-        assert_eq!(path(&build.sdks.selections(cuda).unwrap()[0].root), Some("/opt/cuda".into()));
+        assert_eq!(build.sdks.selections(cuda).unwrap()[0].root.as_ref().unwrap().path, "/opt/cuda");
         let others = build.sdks.passed_over(cuda).unwrap().into_iter().map(|install| install.root);
         assert_eq!(others.collect_vec(), ["/usr/local/cuda"]);
     }

@@ -48,37 +48,37 @@ impl Settings {
         setting.map_or_else(|| self.environment.get(environment), |setting| Ok(Some(setting)))
     }
 
+    /// The requested value, unless it is empty.
+    pub fn value(&self, name: &str) -> Known<Option<String>> {
+        Ok(self.requested(name)?.map(|setting| setting.value).filter(|value| !value.is_empty()))
+    }
+
+    /// A CMake or an environment variable of this name, unless it is empty.
+    pub fn filled(&self, name: &str) -> Known<Option<Setting>> {
+        Ok(self.requested_or(name, name)?.filter(|setting| !setting.value.is_empty()))
+    }
+
     pub fn toolchain_file(&self) -> Known<Rc<ToolchainFile>> {
         self.toolchain_file.get((), "the toolchain file", || ToolchainFile::read(self).map(Rc::new))
     }
 
     /// Sets a CMake variable through the environment if the user did so or the driver takes no `-D`, else by `-D`.
     pub fn change(&self, name: &str, value: &Literal) -> Known<Change> {
+        let is_defined = self.cx.request.variables.defines.contains_key(name);
         let by_environment = match self.requested(name)?.map(|setting| setting.origin) {
-            Some(_)
-                if self.cx.request.variables.defines.contains_key(name)
-                    && !self.cx.driver.environment_wins =>
-            {
-                false
-            }
+            Some(_) if is_defined && !self.cx.driver.environment_wins => false,
             Some(Origin::Environment { .. }) => self.cx.driver.forwards(name),
             _ => self.cx.driver.environment_only && self.cx.driver.forwards(name),
         };
         Ok(match value {
-            Literal::Bool(on) if by_environment => {
-                Change::Env { name: name.into(), value: u8::from(*on).to_string() }
-            }
-            _ if by_environment => Change::Env { name: name.into(), value: value.for_cmake() },
+            Literal::Bool(on) if by_environment => Change::env(name, u8::from(*on).to_string()),
+            _ if by_environment => Change::env(name, value.for_cmake()),
             _ => Change::Define { name: name.into(), value: value.for_cmake() },
         })
     }
 
     /// A fix that sets options. It costs more where it overrides the user.
-    pub fn setting_fix<'n>(
-        &self,
-        text: String,
-        values: impl IntoIterator<Item = (&'n str, &'n Literal)>,
-    ) -> Known<Fix> {
+    pub fn setting_fix(&self, text: String, values: &[(&str, &Literal)]) -> Known<Fix> {
         let mut fix = Fix::advice(text);
         for (name, value) in values {
             let cost = match (self.requested(name)?, value) {

@@ -31,12 +31,8 @@ impl ToolchainFile {
         let Settings { cx, project, environment, cache, .. } = settings;
         let named = settings.given(TOOLCHAIN)?.or(cache.get(TOOLCHAIN)?).or(environment.get(TOOLCHAIN)?);
         let Some(named) = named.filter(|named| !named.value.is_empty()) else { return Ok(Self::default()) };
-        let build_folder =
-            cx.request.build_folder.path.as_ref().map(|folder| cx.request.folders.absolute(folder));
-        let files = build_folder
-            .into_iter()
-            .chain([project.cmake_source()])
-            .map(|folder| tidy(&folder.join(&named.value)));
+        let build_folder = cx.request.build_folder.path.iter().map(|path| cx.request.folders.absolute(path));
+        let files = build_folder.chain([project.cmake_source()]).map(|path| tidy(&path.join(&named.value)));
         let file = files.find_or_last(|file| cx.checkout.files.exists(file) == Ok(true)).unwrap_or_default();
         let (outline, unfollowed) = match read(settings, &file) {
             Ok(read) => read,
@@ -74,12 +70,9 @@ fn read(settings: &Settings, file: &Utf8Path) -> Result<(Outline, Vec<String>), 
     let outline = reader::read(&context, file, &settings.project.cmake_source());
     let commands = outline.unfollowed.iter().map(|event| (&event.what, &event.location));
     let relevant = outline.assignments.iter().filter(|set| set.is_cached || set.name.starts_with("CMAKE_"));
-    let unknown =
-        relevant.filter(|set| setting_of(settings, set).is_err()).map(|set| (&set.name, &set.location));
-    let unfollowed = commands
-        .chain(unknown)
-        .map(|(what, location)| format!("{what} at {}", settings.project.origin_at(location)))
-        .collect();
+    let unknown = relevant.filter(|set| setting_of(settings, set).is_err());
+    let all = commands.chain(unknown.map(|set| (&set.name, &set.location)));
+    let unfollowed = all.map(|(what, at)| format!("{what} at {}", settings.project.origin_at(at))).collect();
     Ok((outline, unfollowed))
 }
 
@@ -98,9 +91,7 @@ pub fn with_initial_cache(settings: &Settings, file: &Utf8Path) -> Result<Reques
                 request.environment.insert(name.into(), Variable { value, set_in: Some(origin.into()) });
             }
             (None, Err(unknown)) => drop(request.variables.undecided.insert(name, unknown)),
-            (None, Ok(_)) if assignment.value.is_none() => {
-                drop(request.variables.defines.shift_remove(&name))
-            }
+            (None, Ok(_)) if assignment.value.is_none() => _ = request.variables.defines.shift_remove(&name),
             (None, Ok(Setting { value, origin })) => {
                 request.define(Define { name, kind: assignment.kind.clone(), value }, origin)
             }

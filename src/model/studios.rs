@@ -9,6 +9,7 @@ use itertools::Itertools;
 use super::{Context, Hit, PathSearch};
 use crate::base::{Known, Os, Version};
 use crate::knowledge::catalog::compilers::studio_releases;
+use crate::machine::question::VisualStudios;
 
 /// An instance that has the C++ tools.
 #[derive(Clone)]
@@ -28,7 +29,7 @@ impl Studios {
         if self.cx.machine.os()? != Os::Windows {
             return Ok(Vec::new());
         }
-        let listed = self.cx.machine.visual_studios()?.into_iter();
+        let listed = self.cx.machine.ask(VisualStudios {})?.into_iter();
         let listed = listed.sorted_by_key(|instance| Reverse(instance.installation_version.clone()));
         let mut found = Vec::new();
         for instance in listed {
@@ -57,7 +58,7 @@ impl Studios {
 
     /// The SDK's `Include/VERSION`. The search serves a developer prompt and snapshots of 0.1.0.
     pub fn windows_sdk(&self) -> Known<Option<Utf8PathBuf>> {
-        match self.cx.machine.visual_studios()?.into_iter().find_map(|instance| instance.windows_sdk) {
+        match self.cx.machine.ask(VisualStudios {})?.into_iter().find_map(|instance| instance.windows_sdk) {
             Some(registered) => Ok(Some(registered)),
             None => Ok(self.paths.place("windows-sdks")?.into_iter().next().map(|hit| hit.path)),
         }

@@ -17,11 +17,7 @@ pub struct Target {
 
 impl Target {
     fn identity(&self) -> Known<Option<Identity>> {
-        self.toolchain
-            .usable_compilers()?
-            .last()
-            .map(|compiler| compiler.identity(&self.cx.machine))
-            .transpose()
+        self.toolchain.usable_compilers()?.pop().map(|last| last.identity(&self.cx.machine)).transpose()
     }
 
     pub fn os(&self) -> Known<Os> {
@@ -36,10 +32,8 @@ impl Target {
 
     /// Of a universal build, the first.
     pub fn arch(&self) -> Known<Arch> {
-        self.identity()
-            .ok()
-            .flatten()
-            .map_or_else(|| Ok(self.cx.machine.cpu()?.arch), |target| Ok(target.arch))
+        let of_compiler = self.identity().ok().flatten().map(|target| Ok(target.arch));
+        of_compiler.unwrap_or_else(|| Ok(self.cx.machine.cpu()?.arch))
     }
 
     pub fn arches(&self) -> Known<Vec<Arch>> {

@@ -16,12 +16,8 @@ use crate::machine::is_msvc_name;
 
 /// CMake's variable, and the environment variable that initialises it.
 pub fn compiler_names(language: Language) -> (&'static str, &'static str) {
-    [
-        ("CMAKE_C_COMPILER", "CC"),
-        ("CMAKE_CXX_COMPILER", "CXX"),
-        ("CMAKE_CUDA_COMPILER", "CUDACXX"),
-        ("CMAKE_HIP_COMPILER", "HIPCXX"),
-    ][language as usize]
+    let variables = ["CMAKE_C_COMPILER", "CMAKE_CXX_COMPILER", "CMAKE_CUDA_COMPILER", "CMAKE_HIP_COMPILER"];
+    (variables[language as usize], ["CC", "CXX", "CUDACXX", "HIPCXX"][language as usize])
 }
 
 #[derive(Clone)]
@@ -60,20 +56,13 @@ impl Toolchain {
 
     pub fn named_compiler(&self, language: Language) -> Known<Option<Setting>> {
         let (variable, environment) = compiler_names(language);
-        Ok(self
-            .settings
-            .requested_or(variable, environment)?
-            .filter(|setting| !setting.value.trim().is_empty()))
+        Ok(self.settings.requested_or(variable, environment)?.filter(|named| !named.value.trim().is_empty()))
     }
 
     /// A compiler with none of the user's flags.
     pub fn bare_compiler(&self, language: Language, program: impl Into<String>) -> Compiler {
-        Compiler {
-            language,
-            command: vec![program.into()],
-            flags: Vec::new(),
-            environment: self.environment.for_tools(),
-        }
+        let environment = self.environment.for_tools();
+        Compiler { language, command: vec![program.into()], flags: Vec::new(), environment }
     }
 
     /// CMake looks for the second language's compiler beside the first's, and with the same name prefix.
@@ -88,13 +77,9 @@ impl Toolchain {
         let prefix = crate::base::pattern::matches(name, r"^(.+-)(?:clang|g?cc|[gc]\+\+)")?;
         let prefix = prefix.first().map_or("", |found| &found.groups[0]);
         let is_windows = self.cx.machine.os()? == Os::Windows;
+        let is_nmake = || Known::Ok(self.generators.chosen()?.kind() == GeneratorKind::Nmake);
         let names: &[&str] = match language {
-            _ if is_windows
-                && (self.cx.driver.finds_msvc
-                    || self.generators.chosen()?.kind() == GeneratorKind::Nmake) =>
-            {
-                &["cl"]
-            }
+            _ if is_windows && (self.cx.driver.finds_msvc || is_nmake()?) => &["cl"],
             Language::C => &["{}cc", "{}gcc", "cl", "icx", "clang"],
             _ => &["c++", "{}c++", "{}g++", "cl", "icpx", "clang++"],
         };
@@ -169,19 +154,15 @@ impl Toolchain {
 
     /// A bare-metal toolchain cannot link a program, and tells CMake not to try.
     pub fn only_compiles(&self) -> Known<bool> {
-        Ok(self
-            .settings
-            .requested("CMAKE_TRY_COMPILE_TARGET_TYPE")?
-            .is_some_and(|kind| kind.value == "STATIC_LIBRARY"))
+        Ok(self.settings.value("CMAKE_TRY_COMPILE_TARGET_TYPE")?.as_deref() == Some("STATIC_LIBRARY"))
     }
 
     pub fn compiler(&self, language: Language) -> Known<Option<Rc<ChosenCompiler>>> {
         self.compilers.get(language, "the choice of compiler", || {
             let Some(mut chosen) = self.locate(language)? else { return Ok(None) };
-            chosen.failure = if self.only_compiles()? {
-                chosen.compiler.compile_failure(&self.cx.machine, "", &[])?
-            } else {
-                chosen.compiler.failure(&self.cx.machine)?
+            chosen.failure = match self.only_compiles()? {
+                true => chosen.compiler.compile_failure(&self.cx.machine, "", &[])?,
+                false => chosen.compiler.failure(&self.cx.machine)?,
             };
             if let Some(Failure { culprit: Culprit::Flags(culprits), .. }) = &chosen.failure {
                 chosen.compiler.flags.retain(|flag| !culprits.contains(flag));

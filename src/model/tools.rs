@@ -40,10 +40,8 @@ impl Tools {
                 let name = pip.file_name().unwrap_or_default().replace("pip", "python");
                 // On Windows pip may be in Scripts, below its Python.
                 let beside = [&name, "python3", "../python.exe"].map(|name| pip.with_file_name(name));
-                path = self
-                    .paths
-                    .which(&beside.each_ref().map(|path| path.as_str()))?
-                    .or(self.paths.which(&["python3", "python"])?);
+                let beside = self.paths.which(&beside.each_ref().map(|path| path.as_str()))?;
+                path = beside.or(self.paths.which(&["python3", "python"])?);
             }
             return Ok(Vec::from_iter(path.map(|path| Hit { path, via: Some("the command".into()) })));
         }
@@ -89,17 +87,14 @@ impl Tools {
     }
 
     pub fn python_arch(&self) -> Known<Option<Arch>> {
-        Ok(self
-            .python()?
-            .and_then(|python| Some(Arch::named(&python.machine?)))
-            .filter(|arch| *arch != Arch::Other))
+        let arch = self.python()?.and_then(|python| Some(Arch::named(&python.machine?)));
+        Ok(arch.filter(|arch| *arch != Arch::Other))
     }
 
     pub fn evidence(&self, tool: Tool) -> Known<Evidence> {
         let hit = self.find(tool)?.ok_or_else(|| Unknown("there is no Python".into()))?;
-        let subject =
-            format!("{} {}", hit.path.file_name().unwrap_or_default(), self.version_at(tool, &hit)?);
-        Ok(Evidence::new(subject, format!("{}, {}", hit.path, hit.why())).at(&hit.path, None))
+        let name = hit.path.file_name().unwrap_or_default();
+        Ok(hit.evidence(format!("{name} {}", self.version_at(tool, &hit)?)))
     }
 
     pub fn python_runs_as(&self, arch: Arch) -> Known<Evidence> {

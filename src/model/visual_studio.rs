@@ -7,8 +7,8 @@ use camino::{Utf8Path, Utf8PathBuf};
 use itertools::Itertools;
 
 use super::{
-    Context, Environment, GeneratorKind, Generators, Hit, PathSearch, Project, Settings, Studio, Studios,
-    Tools, version_in_name,
+    Candidate, Context, Environment, GeneratorKind, Generators, PathSearch, Project, Settings, Studio,
+    Studios, Tools, version_in_name,
 };
 use crate::base::{Arch, Fix, Known, Os, Overlay, SLASHES, Unknown, Version};
 use crate::knowledge::catalog::compilers::{StudioRelease, studio_releases};
@@ -69,14 +69,9 @@ impl VisualStudio {
         let kind = self.generators.chosen()?.kind();
         let mut fitting = self.studios.all()?;
         fitting.retain(|studio| kind == GeneratorKind::VisualStudio(Some(studio.major)));
-        let is_in = |studio: &Studio, path: &str| {
-            format!("{}/", path.to_lowercase().replace('\\', "/"))
-                .starts_with(&format!("{}/", studio.root.as_str().to_lowercase()))
-        };
-        if let Some(instance) =
-            self.settings.requested_or("CMAKE_GENERATOR_INSTANCE", "CMAKE_GENERATOR_INSTANCE")?
-            && !instance.value.is_empty()
-        {
+        let folder = |path: &str| path.to_lowercase().replace('\\', "/") + "/";
+        let is_in = |studio: &Studio, path: &str| folder(path).starts_with(&folder(studio.root.as_str()));
+        if let Some(instance) = self.settings.filled("CMAKE_GENERATOR_INSTANCE")? {
             fitting.retain(|studio| is_in(studio, instance.value.split(',').next().unwrap_or_default()));
         }
         for studio in &fitting {
@@ -115,12 +110,8 @@ impl VisualStudio {
         if let Some(version) = self.toolset_value("version")? {
             toolsets.retain(|folder| folder.file_name().is_some_and(|name| name.starts_with(&version)));
         } else if let Some(named) = named.filter(|named| named.major != studio.major) {
-            toolsets.retain(|folder| {
-                version_in_name(folder)
-                    .as_ref()
-                    .and_then(release_of)
-                    .is_some_and(|own| own.major == named.major)
-            });
+            let major = |folder: &Utf8Path| Some(release_of(&version_in_name(folder)?)?.major);
+            toolsets.retain(|folder| major(folder) == Some(named.major));
         } else {
             let file = studio.root.join("VC/Auxiliary/Build/Microsoft.VCToolsVersion.default.txt");
             let default = self.cx.machine.matches(&file, r"\A\s*([\d.]+)")?;
@@ -130,8 +121,7 @@ impl VisualStudio {
     }
 
     fn platform(&self) -> Known<Arch> {
-        let named = self.settings.requested_or("CMAKE_GENERATOR_PLATFORM", "CMAKE_GENERATOR_PLATFORM")?;
-        let named = named.map(|setting| setting.value).filter(|value| !value.is_empty());
+        let named = self.settings.filled("CMAKE_GENERATOR_PLATFORM")?.map(|setting| setting.value);
         let python = if self.cx.driver.python { self.tools.python_arch()? } else { None };
         let named = named.map(|name| Arch::named(name.split(',').next().unwrap_or_default()));
         Ok(named.or(python).unwrap_or(self.cx.machine.cpu()?.arch))
@@ -165,10 +155,8 @@ impl VisualStudio {
         let tools = [target, host].map(|arch| format!("{toolset}/bin/Host{host}/{arch}"));
         let mut environment = self.environment.for_tools();
         for (name, folders) in [("PATH", tools.to_vec()), ("INCLUDE", include), ("LIB", lib)] {
-            let folders = folders
-                .into_iter()
-                .map(|folder| folder.replace('/', "\\"))
-                .chain(self.environment.path_list(name)?);
+            let folders = folders.into_iter().map(|folder| folder.replace('/', "\\"));
+            let folders = folders.chain(self.environment.path_list(name)?);
             environment.insert(name.into(), Some(folders.unique().join(";")));
         }
         let why = match self.generates()? {
@@ -186,18 +174,18 @@ impl VisualStudio {
     }
 
     /// The toolkit that the generator compiles with, whatever `PATH` and `CUDACXX` say.
-    pub fn cuda(&self) -> Known<Option<Hit>> {
+    pub fn cuda(&self) -> Known<Option<Candidate>> {
         let Some(studio) = self.generating_instance()? else {
             return Ok(None);
         };
         let asked = self.toolset_value("cuda")?;
         if let Some(folder) = asked.as_ref().filter(|value| value.contains(SLASHES)) {
-            return Ok(Some(Hit { path: folder.into(), via: Some("-T cuda".into()) }));
+            return Ok(Some(Candidate::via("-T cuda", folder)));
         }
         let Some(version) = self.cuda_release(&studio)? else { return Ok(None) };
         let variable = format!("CUDA_PATH_V{}", version.to_string().replace('.', "_"));
-        let via = Some(format!("{variable}, by Visual Studio's CUDA {version}.props"));
-        Ok(self.environment.get(&variable)?.map(|setting| Hit { path: setting.value.into(), via }))
+        let via = format!("{variable}, by Visual Studio's CUDA {version}.props");
+        Ok(self.environment.get(&variable)?.map(|setting| Candidate::via(&via, setting.value)))
     }
 
     pub fn has_cuda(&self, studio: &Studio) -> Known<bool> {
@@ -225,11 +213,8 @@ impl VisualStudio {
         let Some(studio) = self.generating_instance()? else {
             return Ok(Vec::new());
         };
-        let versions = self
-            .studios
-            .toolsets(&studio)?
-            .into_iter()
-            .filter_map(|folder| Some(version_in_name(&folder)?.truncated(2)));
+        let toolsets = self.studios.toolsets(&studio)?;
+        let versions = toolsets.iter().filter_map(|folder| Some(version_in_name(folder)?.truncated(2)));
         let fix = |version: Version| {
             // CMake takes a version only with the name of its own toolset.
             let owner = release_of(&version).filter(|release| release.major != studio.major);

@@ -22,24 +22,15 @@ pub fn diagnosis(diagnosis: &Diagnosis) -> String {
     );
     for (index, cause) in diagnosis.causes.iter().take(MOST_CAUSES).enumerate() {
         let label = if index == 0 { "cause" } else { "also" };
-        sections.push(format!(
-            "{BOLD}{label}[{}]{BOLD:#}\n{}{}",
-            cause.rule.code,
-            quoted(&cause.line),
-            advice(cause)
-        ));
+        let (code, line) = (&cause.rule.code, quoted(&cause.line));
+        sections.push(format!("{BOLD}{label}[{code}]{BOLD:#}\n{line}{}", advice(cause)));
     }
     if diagnosis.causes.is_empty() {
-        sections.push(match diagnosis.first_error {
-            Some(_) => {
-                "No cause found: no rule knows this error. `buildprobe check` may still see what led to it.\n"
-                    .into()
-            }
-            None => {
-                "No cause found: the log holds no error. If it is the end of a longer one, give the whole.\n"
-                    .into()
-            }
-        });
+        let why = match diagnosis.first_error {
+            Some(_) => "no rule knows this error. `buildprobe check` may still see what led to it",
+            None => "the log holds no error. If it is the end of a longer one, give the whole",
+        };
+        sections.push(format!("No cause found: {why}.\n"));
     }
     sections.join("\n")
 }

@@ -51,12 +51,8 @@ fn stray_exports(Recommendation { project, command, .. }: &Recommendation) -> Ve
 }
 
 fn cmake_word(text: &str) -> String {
-    let escaped = text
-        .replace('\\', r"\\")
-        .replace('"', "\\\"")
-        .replace('$', r"\$")
-        .replace('@', r"\@")
-        .replace('\r', r"\r");
+    let escaped = text.replace('\\', r"\\").replace('"', "\\\"").replace('\r', r"\r");
+    let escaped = escaped.replace('$', r"\$").replace('@', r"\@");
     format!("\"{escaped}\"")
 }
 
@@ -83,9 +79,9 @@ pub fn cmake(recommendation: &Recommendation) -> FlagsFile {
         let statement = match setting {
             Setting::Option(option) => cache_statement(option),
             Setting::Environment { name, value } => {
+                let export = Shell::Posix.export(name, value.as_deref());
                 cautions.push(format!(
-                    "the file changes {name} only while CMake configures; for the rest, run: {}",
-                    Shell::Posix.export(name, value.as_deref())
+                    "the file changes {name} only while CMake configures; for the rest, run: {export}"
                 ));
                 let name = cmake_name(&format!("ENV{{{name}}}"), is_plain_name(name));
                 value

@@ -16,28 +16,18 @@ fn property(text: &str) -> String {
 pub fn check(report: &Report) -> String {
     let mut text = String::new();
     for finding in &report.verdict.findings {
-        let level = if finding.allowed || finding.severity == Severity::Note {
-            "notice"
-        } else {
-            finding.severity.name()
-        };
-        let place = location(report, finding)
-            .map(|(path, line)| format!("file={},line={line},", property(path.as_str())));
+        let is_notice = finding.allowed || finding.severity == Severity::Note;
+        let level = if is_notice { "notice" } else { finding.severity.name() };
+        let place = location(report, finding);
+        let place = place.map(|(path, line)| format!("file={},line={line},", property(path.as_str())));
         let body = format!("{}\n{}", printable(&finding.message), human::details(finding));
-        text += &format!(
-            "::{level} {}title={}::{}\n",
-            place.unwrap_or_default(),
-            property(&finding.code),
-            data(body.trim_end())
-        );
+        let (place, title) = (place.unwrap_or_default(), property(&finding.code));
+        text += &format!("::{level} {place}title={title}::{}\n", data(body.trim_end()));
     }
     for rule in &report.verdict.unchecked {
         let level = if report.strict { "warning" } else { "notice" };
-        text += &format!(
-            "::{level} title={}::unchecked: {}\n",
-            property(&rule.code),
-            data(&printable(&rule.reason))
-        );
+        let reason = data(&printable(&rule.reason));
+        text += &format!("::{level} title={}::unchecked: {reason}\n", property(&rule.code));
     }
     text + &human::summary(report)
 }

@@ -111,12 +111,8 @@ pub fn finding(finding: &Finding) -> String {
         true => (BOLD, format!("allowed {}", finding.severity.name())),
         false => (style_of(finding.severity), finding.severity.name().into()),
     };
-    format!(
-        "{style}{label}[{}]{style:#}: {BOLD}{}{BOLD:#}\n{}",
-        finding.code,
-        printable(&finding.message),
-        styled_details(finding)
-    )
+    let (code, message) = (&finding.code, printable(&finding.message));
+    format!("{style}{label}[{code}]{style:#}: {BOLD}{message}{BOLD:#}\n{}", styled_details(finding))
 }
 
 /// The evidence, the symptom and the fixes, as plain text.
@@ -128,10 +124,8 @@ fn styled_details(finding: &Finding) -> String {
     let mut text =
         table(finding.evidence.iter().map(|evidence| [evidence.subject.clone(), evidence.text.clone()]));
     let verb = if finding.severity == Severity::Error { "fails" } else { "may fail" };
-    text += &match (
-        finding.stage,
-        finding.symptom.as_deref().map(|text| printable(text).replace(", or: ", "\" or \"")),
-    ) {
+    let symptom = finding.symptom.as_deref().map(|text| printable(text).replace(", or: ", "\" or \""));
+    text += &match (finding.stage, symptom) {
         (Stage::Silent, None) if finding.severity != Severity::Error => String::new(),
         (Stage::Silent, None) => "  fails silently: the build goes on without a word\n".into(),
         (Stage::Silent, Some(symptom)) => format!("  the build goes on, saying only \"{symptom}\"\n"),

@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use super::wire;
-use crate::base::Change;
+use crate::base::{Change, Cpu, Gpu};
 use crate::check::finding::Finding;
 use crate::check::inventory::{Culprit, Failure, Inventory, ProbeResult, TestedCompiler};
 use crate::check::recommend::{Recommendation, Repair};
@@ -27,26 +27,18 @@ pub fn check(report: &Report) -> String {
 }
 
 fn finding(finding: &Finding) -> wire::Finding {
-    let evidence = finding.evidence.iter().map(|evidence| wire::Evidence {
+    let Finding { code, severity, allowed, message, stage, symptom, evidence, fixes } = finding.clone();
+    let evidence = Vec::from_iter(evidence.into_iter().map(|evidence| wire::Evidence {
         text: evidence.to_string(),
-        path: evidence.path.clone().map(Into::into),
+        path: evidence.path.map(Into::into),
         line: evidence.line,
-    });
-    let fixes = finding.fixes.iter().map(|fix| wire::Fix {
-        text: fix.text.clone(),
+    }));
+    let fixes = Vec::from_iter(fixes.into_iter().map(|fix| wire::Fix {
         changes: fix.changes.iter().map(|one| change(one, &fix.text, None)).collect(),
-        command: fix.command.clone(),
-    });
-    wire::Finding {
-        code: finding.code.clone(),
-        severity: finding.severity,
-        allowed: finding.allowed,
-        message: finding.message.clone(),
-        stage: finding.stage,
-        symptom: finding.symptom.clone(),
-        evidence: evidence.collect(),
-        fixes: fixes.collect(),
-    }
+        text: fix.text,
+        command: fix.command,
+    }));
+    wire::Finding { code, severity, allowed, message, stage, symptom, evidence, fixes }
 }
 
 fn change(change: &Change, why: &str, tuning: Option<bool>) -> wire::Change {
@@ -71,22 +63,13 @@ pub fn recommend(recommendation: &Recommendation) -> String {
 }
 
 pub fn scan(inventory: &Inventory, answers: &[Record]) -> String {
-    let cpu = inventory.cpu.clone();
+    let Cpu { name, arch, features, disabled, .. } = inventory.cpu.clone();
+    let [features, disabled] = [features, disabled].map(Vec::from_iter);
+    let gpu = |gpu: &Gpu| wire::Gpu { name: gpu.name.clone(), target: gpu.target.clone() };
     document(wire::Snapshot::Scan {
         os: inventory.os,
-        cpu: wire::Cpu {
-            level: inventory.cpu_level,
-            name: cpu.name,
-            arch: cpu.arch,
-            features: cpu.features.into_iter().collect(),
-            disabled: cpu.disabled.into_iter().collect(),
-        },
-        gpus: inventory
-            .gpus
-            .devices
-            .iter()
-            .map(|gpu| wire::Gpu { name: gpu.name.clone(), target: gpu.target.clone() })
-            .collect(),
+        cpu: wire::Cpu { level: inventory.cpu_level, name, arch, features, disabled },
+        gpus: inventory.gpus.devices.iter().map(gpu).collect(),
         nvidia_driver: inventory.gpus.nvidia_driver.as_ref().map(ToString::to_string),
         compilers: inventory.compilers.iter().map(compiler).collect(),
         installs: &inventory.installs,

@@ -13,10 +13,8 @@ pub fn check(report: &Report) -> String {
         let fails =
             finding.counts_as(Severity::Error) || report.strict && finding.counts_as(Severity::Warning);
         let mut status = if fails { failure() } else { TestCaseStatus::success() };
-        status
-            .set_message(printable(&finding.message))
-            .set_type(finding.severity.name())
-            .set_description(human::details(finding));
+        status.set_message(printable(&finding.message)).set_type(finding.severity.name());
+        status.set_description(human::details(finding));
         let mut case = TestCase::new(&finding.code, status);
         case.set_system_out(anstream::adapter::strip_str(&human::finding(finding)).to_string());
         cases.push(case);

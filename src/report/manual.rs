@@ -33,19 +33,3 @@ pub fn code(code: &str, variants: &[RuleEntry]) -> String {
     }
     text
 }
-
-/// docs/rules.md.
-#[cfg(test)]
-pub fn reference(profiles: &[ProfileEntry]) -> String {
-    let cell = |text: &str| text.split_whitespace().join(" ").replace('|', "\\|").replace('<', "&lt;");
-    let mut text = "# Rules\n\nGenerated from `profiles/`. `buildprobe explain CODE` adds each rule's condition, symptom, fixes and\nsources. A project's rule replaces a shared one of the same code.\n".to_owned();
-    for profile in profiles.iter().sorted_by_key(|profile| (profile.is_project, &profile.name)) {
-        text +=
-            &format!("\n## {}\n\n| Code | Severity | Releases | Says |\n|---|---|---|---|\n", profile.name);
-        for RuleEntry { code, severity, releases, message, .. } in &profile.rules {
-            let (releases, message) = (cell(&releases.to_string()), cell(message));
-            text += &format!("| `{code}` | {} | {releases} | {message} |\n", severity.name());
-        }
-    }
-    text
-}

@@ -20,21 +20,16 @@ pub fn check(report: &Report) -> String {
     let prose = |text: &str| escaped(&shortened(&printable(text)));
 
     let outcome = if report.passes() { "passed" } else { "failed" };
-    let mut sections = vec![
-        format!("## buildprobe {outcome}: {}\n", prose(&report.project.description)),
-        human::summary(report),
-    ];
+    let title = format!("## buildprobe {outcome}: {}\n", prose(&report.project.description));
+    let mut sections = vec![title, human::summary(report)];
     for finding in &report.verdict.findings {
         let label = format!("{}{}", if finding.allowed { "allowed " } else { "" }, finding.severity.name());
         sections.push(format!("### {label} `{}`\n\n{}\n", finding.code, prose(&finding.message)));
         sections.extend(fenced(&shortened(&human::details(finding))));
     }
     if !report.verdict.unchecked.is_empty() {
-        let rules = report
-            .verdict
-            .unchecked
-            .iter()
-            .map(|rule| format!("- `{}`: {}\n", rule.code, prose(&rule.reason)));
+        let rules = report.verdict.unchecked.iter();
+        let rules = rules.map(|rule| format!("- `{}`: {}\n", rule.code, prose(&rule.reason)));
         sections.push(format!("### Unchecked\n\n{}", rules.collect::<String>()));
     }
     let machine = report.host.cpu_and_os.as_ref();

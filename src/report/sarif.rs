@@ -33,17 +33,11 @@ fn result(report: &Report, finding: &Finding) -> Value {
     // Code scanning drops a result with no location.
     let (path, line) = location(report, finding).unwrap_or(("CMakeLists.txt".into(), 1));
     let escaped = |byte: u8| {
-        if byte.is_ascii_alphanumeric() || b"/-._~".contains(&byte) {
-            char::from(byte).into()
-        } else {
-            format!("%{byte:02X}")
-        }
+        let is_plain = byte.is_ascii_alphanumeric() || b"/-._~".contains(&byte);
+        if is_plain { char::from(byte).into() } else { format!("%{byte:02X}") }
     };
-    let uri = format!(
-        "{}{}",
-        if path.is_absolute() { "file://" } else { "" },
-        path.as_str().bytes().map(escaped).collect::<String>()
-    );
+    let scheme = if path.is_absolute() { "file://" } else { "" };
+    let uri = format!("{scheme}{}", path.as_str().bytes().map(escaped).join(""));
     json!({
         "ruleId": finding.code,
         "level": finding.severity,

@@ -36,15 +36,10 @@ pub fn scan(inventory: &Inventory) -> String {
 
 fn compiler(compiler: &TestedCompiler) -> [String; 3] {
     let release = compiler.identity.as_ref().and_then(|identity| identity.label());
-    let failure = compiler
-        .failure
-        .as_ref()
-        .map(|failure| format!("; an empty program fails ({}): {}", culprit(failure), failure.message));
-    [
-        compiler.language.title().into(),
-        release.unwrap_or_default(),
-        compiler.command.join(" ") + &failure.unwrap_or_default(),
-    ]
+    let note =
+        |failure: &Failure| format!("; an empty program fails ({}): {}", culprit(failure), failure.message);
+    let command = compiler.command.join(" ") + &compiler.failure.as_ref().map(note).unwrap_or_default();
+    [compiler.language.title().into(), release.unwrap_or_default(), command]
 }
 
 fn culprit(failure: &Failure) -> String {

@@ -1,7 +1,6 @@
 //! Reads a build log, as a tool, a CI service or a forum has left it.
 
-use std::io;
-use std::io::{BufRead, Read};
+use std::io::{self, BufRead, Read};
 use std::sync::LazyLock;
 
 use encoding_rs_io::DecodeReaderBytesBuilder;

@@ -3,18 +3,18 @@
 
 use std::borrow::Cow;
 
+use itertools::Itertools;
 use schemars::generate::SchemaSettings;
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 
 use crate::base::{OneOrMany, Range, Version};
-use crate::check::manual::describe_profile;
+use crate::check::manual::{ProfileEntry, RuleEntry, describe_profile};
 use crate::knowledge::catalog::{isa, sdks};
-use crate::knowledge::profile;
 use crate::knowledge::profile::condition::{Condition, Message};
 use crate::knowledge::profile::{
-    Case, Cases, Choice, Dependency, Limit, Literal, PathTemplate, Pattern, Spanned,
+    self, Case, Cases, Choice, Dependency, Limit, Literal, PathTemplate, Pattern, Spanned,
 };
-use crate::report::{manual, wire};
+use crate::report::{wire};
 
 /// For the types that have a hand-written `Deserialize`.
 macro_rules! schemas {
@@ -92,10 +92,7 @@ fn generated_files_are_current() {
             "schemas/snapshot.schema.json",
             schema::<wire::Document<wire::Snapshot>>("The JSON of buildprobe scan", written),
         ),
-        (
-            "docs/rules.md",
-            manual::reference(&Vec::from_iter(profile::built_in_layers().map(describe_profile))),
-        ),
+        ("docs/rules.md", rule_reference(&Vec::from_iter(profile::built_in_layers().map(describe_profile)))),
     ];
     files.iter().for_each(|(name, text)| assert_generated(name, text));
 }
@@ -107,4 +104,19 @@ pub fn assert_generated(name: &str, text: &str) {
     }
     let stored = std::fs::read_to_string(path).unwrap_or_default().replace("\r\n", "\n");
     assert!(stored == text, "{name} is out of date; run UPDATE=1 cargo test generated");
+}
+
+/// docs/rules.md.
+fn rule_reference(profiles: &[ProfileEntry]) -> String {
+    let cell = |text: &str| text.split_whitespace().join(" ").replace('|', "\\|").replace('<', "&lt;");
+    let mut text = "# Rules\n\nGenerated from `profiles/`. `buildprobe explain CODE` adds each rule's condition, symptom, fixes and\nsources. A project's rule replaces a shared one of the same code.\n".to_owned();
+    for profile in profiles.iter().sorted_by_key(|profile| (profile.is_project, &profile.name)) {
+        text +=
+            &format!("\n## {}\n\n| Code | Severity | Releases | Says |\n|---|---|---|---|\n", profile.name);
+        for RuleEntry { code, severity, releases, message, .. } in &profile.rules {
+            let (releases, message) = (cell(&releases.to_string()), cell(message));
+            text += &format!("| `{code}` | {} | {releases} | {message} |\n", severity.name());
+        }
+    }
+    text
 }

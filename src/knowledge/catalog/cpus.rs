@@ -6,8 +6,7 @@ use std::sync::LazyLock;
 use indexmap::IndexMap;
 use serde::Deserialize;
 
-use super::isa;
-use super::isa::Extension;
+use super::isa::{self, Extension};
 use crate::base::{Arch, Cpu, suggestion};
 
 #[derive(Deserialize)]
@@ -41,10 +40,8 @@ pub fn named(given: &str) -> Result<Cpu, String> {
     let names = MODELS.iter().flat_map(|(name, model)| {
         model.aliases.iter().chain(&model.products).chain([name]).map(move |name| (name, model))
     });
-    let (_, model) = names
-        .clone()
-        .find(|(name, _)| *name == base)
-        .ok_or_else(|| suggestion(base, names.map(|(name, _)| name)))?;
+    let found = names.clone().find(|(name, _)| *name == base);
+    let (_, model) = found.ok_or_else(|| suggestion(base, names.map(|(name, _)| name)))?;
     let mut features = features(model);
     let is_arm = isa::of(Arch::Aarch64).any(|extension| features.contains(&extension.name));
     let arch = if is_arm { Arch::Aarch64 } else { Arch::X86_64 };

@@ -78,12 +78,8 @@ pub fn of(arch: Arch) -> impl Iterator<Item = &'static Extension> {
 }
 
 pub fn named(name: &str) -> Result<&'static Extension, String> {
-    let unknown = || {
-        format!(
-            "unknown instruction set `{name}`; {}",
-            suggestion(name, all().iter().map(|extension| &extension.name))
-        )
-    };
+    let names = all().iter().map(|extension| &extension.name);
+    let unknown = || format!("unknown instruction set `{name}`; {}", suggestion(name, names));
     all().iter().find(|extension| extension.name == name).ok_or_else(unknown)
 }
 
@@ -91,12 +87,8 @@ pub fn named(name: &str) -> Result<&'static Extension, String> {
 pub fn spelt(words: &str) -> Option<&'static Extension> {
     let squeezed = |text: &str| text.to_lowercase().replace(['_', '-', '.'], "");
     let words = squeezed(words);
-    all().iter().find(|extension| {
-        extension
-            .aliases
-            .iter()
-            .chain((!extension.only_by_alias).then_some(&extension.name))
-            .any(|name| squeezed(name) == words)
+    all().iter().find(|Extension { name, aliases, only_by_alias, .. }| {
+        aliases.iter().chain((!only_by_alias).then_some(name)).any(|name| squeezed(name) == words)
     })
 }
 

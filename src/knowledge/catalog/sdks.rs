@@ -72,10 +72,13 @@ pub fn all() -> impl Iterator<Item = &'static Sdk> {
 }
 
 pub fn named(kind: &str) -> Result<&'static Sdk, String> {
-    CATALOG
-        .sdks
-        .get(kind)
-        .ok_or_else(|| format!("unknown SDK `{kind}`; {}", suggestion(kind, CATALOG.sdks.keys())))
+    let unknown = || format!("unknown SDK `{kind}`; {}", suggestion(kind, CATALOG.sdks.keys()));
+    CATALOG.sdks.get(kind).ok_or_else(unknown)
+}
+
+/// For a name in the code, or in a validated profile.
+pub fn known(kind: &str) -> &'static Sdk {
+    &CATALOG.sdks[kind]
 }
 
 impl PartialEq for Sdk {

@@ -55,11 +55,8 @@ impl<'p> Walk<'p> {
         if let Some(start) = self.path.iter().position(|other| *other == node) {
             // A cycle through an option ends, since options are memoised.
             let is_endless = !self.path[start..].iter().any(|node| matches!(node, Node::Option(_)));
-            return if is_endless {
-                Err("is defined in terms of itself, or of something that is".into())
-            } else {
-                Ok((0, 0))
-            };
+            let fault = "is defined in terms of itself, or of something that is";
+            return if is_endless { Err(fault.into()) } else { Ok((0, 0)) };
         }
         let too_deep = || format!("leads through more than {MAX_DEPTH} others");
         if let Some(known) = self.measured.get(&node) {
@@ -89,18 +86,13 @@ pub fn check(profile: &Profile) -> Result<()> {
     for layer in profile.layers.iter().rev() {
         let own = &layer.raw;
         let facts = own.facts.keys().map(|name| Node::Fact(name.get_ref()));
-        let others = own
-            .options
-            .keys()
-            .map(|name| Node::Option(name))
-            .chain(own.places.keys().map(|name| Node::Place(name)));
+        let options = own.options.keys().map(|name| Node::Option(name));
+        let others = options.chain(own.places.keys().map(|name| Node::Place(name)));
         for node @ (Node::Fact(name) | Node::Option(name) | Node::Place(name)) in facts.chain(others) {
             walk.measure(node).map_err(|fault| {
                 let span = uses(profile, node).map_or(0..0, |(_, span)| span);
-                layer.blame(
-                    Error::new(format!("`{name}` {fault}")).help("shorten the chain, or break the circle"),
-                    span,
-                )
+                let error = Error::new(format!("`{name}` {fault}"));
+                layer.blame(error.help("shorten the chain, or break the circle"), span)
             })?;
         }
     }

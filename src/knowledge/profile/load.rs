@@ -38,10 +38,8 @@ static BUILT_IN: LazyLock<Vec<BuiltIn>> = LazyLock::new(|| {
 impl BuiltIn {
     fn parse(&self, text: &str) -> Layer {
         let layer = parse_file(format!("{}.toml", self.name).as_str().into(), text.into());
-        Layer {
-            is_built_in: true,
-            ..layer.unwrap_or_else(|error| panic!("a built-in profile is broken:\n{error}"))
-        }
+        let layer = layer.unwrap_or_else(|error| panic!("a built-in profile is broken:\n{error}"));
+        Layer { is_built_in: true, ..layer }
     }
 
     fn layer(&self) -> &Layer {
@@ -118,30 +116,24 @@ struct Heading {
 }
 
 impl Heading {
-    fn check(self) -> Result<(), (Error, Range<usize>)> {
+    fn check(self, blame: impl Fn(Error, Range<usize>) -> Error) -> Result<()> {
         if let Some(required) = self.required_version {
-            let own = semver::Version::parse(env!("CARGO_PKG_VERSION")).expect("Cargo checks it");
-            let unreadable = |error| {
-                Error::new(format!("cannot read `required-version`: {error}"))
-                    .help("write it like >=0.2 or =0.2.1")
-            };
-            let range = VersionReq::parse(required.get_ref())
-                .map_err(|error| (unreadable(error), required.span()))?;
-            if !range.matches(&own) {
-                let error =
-                    Error::new(format!("this file requires buildprobe {range}; this is buildprobe {own}"));
-                return Err((
-                    error.help("install a release that fits, or change `required-version`"),
-                    required.span(),
-                ));
-            }
+            check_own_version(required.get_ref()).map_err(|error| blame(error, required.span()))?;
         }
         let Some(format) = self.format.filter(|format| *format.get_ref() != FORMAT) else { return Ok(()) };
-        let error =
-            Error::new(format!("this profile has format {format}; this buildprobe reads format {FORMAT}"));
+        let fault = format!("this profile has format {format}; this buildprobe reads format {FORMAT}");
         let advice = if *format.get_ref() > FORMAT { "upgrade buildprobe" } else { "write `format = 1`" };
-        Err((error.help(advice), format.span()))
+        Err(blame(Error::new(fault).help(advice), format.span()))
     }
+}
+
+fn check_own_version(required: &str) -> Result<()> {
+    let own = semver::Version::parse(env!("CARGO_PKG_VERSION")).expect("Cargo checks it");
+    let unreadable = |error| Error::new(format!("cannot read `required-version`: {error}"));
+    let range = VersionReq::parse(required).map_err(|error| unreadable(error).help("write it like >=0.2"))?;
+    let error = Error::new(format!("this file requires buildprobe {range}; this is buildprobe {own}"));
+    let advice = "install a release that fits, or change `required-version`";
+    if range.matches(&own) { Ok(()) } else { Err(error.help(advice)) }
 }
 
 pub fn parse_file(path: &Utf8Path, text: String) -> Result<Layer> {
@@ -149,19 +141,16 @@ pub fn parse_file(path: &Utf8Path, text: String) -> Result<Layer> {
         explain(error.message()).at(path.as_str(), &text, error.span().unwrap_or(0..0))
     };
     if text.len() > MAX_BYTES {
-        return Err(Error::new(format!(
-            "cannot read {path}: a profile may hold at most {} MB",
-            MAX_BYTES >> 20
-        )));
+        let most = MAX_BYTES >> 20;
+        return Err(Error::new(format!("cannot read {path}: a profile may hold at most {most} MB")));
     }
     let raw = toml::from_str::<RawProfile>(&text);
     // A file for a newer buildprobe may fail to parse in any number of misleading ways.
-    if !raw
-        .as_ref()
-        .is_ok_and(|raw| raw.format.is_none_or(|format| format == FORMAT) && raw.required_version.is_none())
-    {
+    let is_plain =
+        |raw: &RawProfile| raw.format.unwrap_or(FORMAT) == FORMAT && raw.required_version.is_none();
+    if !raw.as_ref().is_ok_and(is_plain) {
         let heading: Heading = toml::from_str(&text).map_err(refused)?;
-        heading.check().map_err(|(error, span)| error.at(path.as_str(), &text, span))?;
+        heading.check(|error, span| error.at(path.as_str(), &text, span))?;
     }
     let (name, raw) = (path.file_stem().unwrap_or_default().into(), raw.map_err(refused)?.into());
     Ok(Layer { name, path: path.into(), is_built_in: false, text: text.into(), raw })

@@ -1,6 +1,15 @@
 //! Profiles: what is known about a project, and what a user asks of it. Each file is parsed into a
 //! [`RawProfile`]; [`Profile::load`] merges and validates them.
 
+/// Declares the types that a profile's file is parsed into, and that `schemas/` describes.
+macro_rules! written_types {
+    ($($item:item)*) => { $(
+        #[derive(Clone, Debug, serde::Deserialize)]
+        #[cfg_attr(test, derive(schemars::JsonSchema))]
+        $item
+    )* };
+}
+
 pub mod condition;
 mod depth;
 mod load;

@@ -6,8 +6,7 @@ use serde::{Deserialize, Deserializer};
 use toml::Spanned;
 
 use crate::base::suggestion;
-use crate::knowledge::catalog::sdks;
-use crate::knowledge::catalog::sdks::Sdk;
+use crate::knowledge::catalog::sdks::{self, Sdk};
 
 #[derive(Clone, Debug)]
 pub struct PathTemplate {
@@ -110,10 +109,8 @@ fn variable(rest: &mut &str) -> Result<Piece, String> {
         .split_at(rest.find(|c: char| !c.is_ascii_uppercase() && !c.is_ascii_digit()).unwrap_or(rest.len()));
     *rest = after;
     let mut name = || {
-        let (name, after) = rest
-            .strip_prefix('{')
-            .and_then(|inner| inner.split_once('}'))
-            .ok_or(format!("write `${kind}{{NAME}}`"))?;
+        let braced = rest.strip_prefix('{').and_then(|inner| inner.split_once('}'));
+        let (name, after) = braced.ok_or(format!("write `${kind}{{NAME}}`"))?;
         *rest = after;
         Ok::<_, String>(name.to_owned())
     };

@@ -1,18 +1,20 @@
 //! Checks that every name in a profile is declared, so that no rule silently cannot fire.
 
-use std::ops::Range;
+use std::fmt::Display;
 
-use super::condition::types::{
-    Parameter, Vocabulary, {self},
-};
+use itertools::chain;
+
+use super::condition::types::{self, Parameter, Vocabulary};
 use super::condition::{Argument, Condition, Expr, Message, is_option_name};
 use super::load::explain;
 use super::{
     BuildVariable, Cases, Dependency, GpuSpec, Layer, Name, OptionSpec, PathTemplate, Pattern, Piece,
-    Profile, Rule, Spanned, TrialSpec,
+    Profile, Rule, Search, Spanned, TrialSpec,
 };
 use crate::base::{Error, Result, suggestion};
 use crate::knowledge::catalog::{isa, sdks};
+
+type Span = std::ops::Range<usize>;
 
 /// The built-in files are validated by a test. Another file can only add to what they declare.
 pub fn profile(profile: &Profile, vocabulary: &Vocabulary) -> Result<()> {
@@ -36,11 +38,8 @@ impl Checker<'_> {
         if let Some(project) = &own.project
             && project.oldest.is_some() != project.newest.is_some()
         {
-            return self.refuse(
-                "[project] has only one of `oldest` and `newest`".into(),
-                "give both, or neither",
-                0..0,
-            );
+            let fault = "[project] has only one of `oldest` and `newest`";
+            return self.refuse(fault, "give both, or neither", 0..0);
         }
         let choices = own.find.values().chain(own.packages.values()).chain(&own.links).flatten();
         let conditions = (own.languages.values().chain(own.facts.values()))
@@ -60,61 +59,54 @@ impl Checker<'_> {
         own.trials.values().try_for_each(|trial| self.trial(trial))?;
         own.gpu.values().try_for_each(|spec| self.gpu(spec))?;
         own.rules.iter().try_for_each(|rule| self.rule(rule))?;
-        own.allow
-            .iter()
-            .chain(own.severity.keys())
-            .chain(own.logs.keys())
-            .chain(own.symptoms.keys())
-            .try_for_each(|code| self.code(code))?;
+        let mut codes = chain!(&own.allow, own.severity.keys(), own.logs.keys(), own.symptoms.keys());
+        codes.try_for_each(|code| self.code(code))?;
         own.symptoms.values().try_for_each(|symptom| self.message(&symptom.text))?;
         own.facts.keys().try_for_each(|name| self.definition(name))?;
 
         let parts = own.searches.values().flat_map(|search| {
-            [&search.root, &search.program, &search.header, &search.library, &search.module]
-                .into_iter()
-                .flatten()
-                .chain([&search.packages])
+            let Search { root, program, header, library, module, packages, .. } = search;
+            chain!(root, program, header, library, module, [packages])
         });
         parts.chain(own.places.values()).flatten().try_for_each(|template| self.path(template))?;
         for choice in own.find.values().flatten() {
             self.declared("search", &choice.get_ref().name, self.profile.searches.keys(), choice.span())?;
         }
         for choice in own.links.iter().flatten() {
-            self.declared(
-                "SDK",
-                &choice.get_ref().name,
-                self.profile.find.keys().map(|sdk| &sdk.kind),
-                choice.span(),
-            )?;
+            self.searched_sdk(&choice.get_ref().name, choice.span())?;
         }
         Ok(())
     }
 
-    fn refuse(&self, fault: String, advice: impl Into<String>, span: Range<usize>) -> Result<()> {
+    fn refuse(&self, fault: &str, advice: impl Into<String>, span: Span) -> Result<()> {
         Err(self.layer.blame(Error::new(fault).help(advice), span))
     }
 
-    fn declared<S: AsRef<str>>(
+    fn declared(
         &self,
         what: &str,
         name: &str,
-        known: impl Iterator<Item = S> + Clone,
-        span: Range<usize>,
+        known: impl Iterator<Item: Display>,
+        span: Span,
     ) -> Result<()> {
-        if known.clone().any(|known| known.as_ref() == name) {
+        let known: Vec<_> = known.map(|known| known.to_string()).collect();
+        if known.iter().any(|known| known == name) {
             return Ok(());
         }
-        self.refuse(format!("unknown {what} `{name}`"), suggestion(name, known), span)
+        self.refuse(&format!("unknown {what} `{name}`"), suggestion(name, known), span)
     }
 
-    fn need(&self, name: &str, span: Range<usize>) -> Result<()> {
-        let needs: Vec<&String> =
-            sdks::all().map(|sdk| &sdk.kind).chain(self.profile.trials.keys()).collect();
-        self.declared("SDK or trial", name, needs.iter(), span)
+    fn need(&self, name: &str, span: Span) -> Result<()> {
+        let needs = sdks::all().map(|sdk| &sdk.kind).chain(self.profile.trials.keys());
+        self.declared("SDK or trial", name, needs, span)
+    }
+
+    fn searched_sdk(&self, name: &str, span: Span) -> Result<()> {
+        self.declared("SDK", name, self.profile.find.keys().map(|sdk| &sdk.kind), span)
     }
 
     fn code(&self, code: &Name) -> Result<()> {
-        let unknown = |advice| self.refuse(format!("unknown finding code `{code}`"), advice, code.span());
+        let unknown = |advice| self.refuse(&format!("unknown finding code `{code}`"), advice, code.span());
         self.profile.check_code(code.get_ref()).or_else(unknown)
     }
 
@@ -127,23 +119,18 @@ impl Checker<'_> {
         cases.get_ref().0.iter().try_for_each(|case| {
             case.when.iter().try_for_each(|when| self.condition(when))?;
             test(case.value.for_cmake())
-                .or_else(|fault| self.refuse(fault, "docs/profiles.md describes the key", cases.span()))
+                .or_else(|fault| self.refuse(&fault, "docs/profiles.md describes the key", cases.span()))
         })
     }
 
     fn trial(&self, trial: &Spanned<TrialSpec>) -> Result<()> {
         let TrialSpec { header, symbol, program, with, .. } = trial.get_ref();
         if header.is_none() && symbol.is_none() && program.is_none() {
-            return self.refuse(
-                "this trial tries nothing".into(),
-                "give it a header, a symbol or a program",
-                trial.span(),
-            );
+            let advice = "give it a header, a symbol or a program";
+            return self.refuse("this trial tries nothing", advice, trial.span());
         }
         with.iter().try_for_each(|dependency| match dependency {
-            Dependency::Sdk(sdk) => {
-                self.declared("SDK", &sdk.kind, self.profile.find.keys().map(|sdk| &sdk.kind), trial.span())
-            }
+            Dependency::Sdk(sdk) => self.searched_sdk(&sdk.kind, trial.span()),
             _ => Ok(()),
         })
     }
@@ -152,28 +139,19 @@ impl Checker<'_> {
         for item in spec.targets.iter().flat_map(|list| &list.item) {
             self.cases(item, |pattern| Pattern::try_from(pattern).map(drop))?;
         }
-        let conditions = spec
-            .standard
-            .0
-            .iter()
-            .flat_map(|case| &case.when)
-            .chain(spec.targets.iter().flat_map(|list| &list.when));
-        conditions
-            .chain(&spec.host_is_cc)
-            .chain(&spec.when)
-            .try_for_each(|condition| self.condition(condition))?;
+        let of_standard = spec.standard.0.iter().flat_map(|case| &case.when);
+        let of_lists = spec.targets.iter().flat_map(|list| &list.when);
+        chain!(of_standard, of_lists, &spec.host_is_cc, &spec.when)
+            .try_for_each(|when| self.condition(when))?;
         spec.compiler.iter().chain(&spec.hosts).try_for_each(|template| self.path(template))
     }
 
     fn rule(&self, rule: &Rule) -> Result<()> {
         let code = rule.code.get_ref();
-        if code.is_empty() || !code.chars().all(|c| c.is_ascii_lowercase() || c.is_ascii_digit() || c == '-')
-        {
-            return self.refuse(
-                format!("`{code}` is not a finding code"),
-                "write it like `cuda-too-old`",
-                rule.code.span(),
-            );
+        let is_allowed = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit() || c == '-';
+        if code.is_empty() || !code.chars().all(is_allowed) {
+            let fault = format!("`{code}` is not a finding code");
+            return self.refuse(&fault, "write it like `cuda-too-old`", rule.code.span());
         }
         self.condition(&rule.when)?;
         rule.unless.iter().chain(&rule.explains).try_for_each(|code| self.code(code))?;
@@ -182,20 +160,15 @@ impl Checker<'_> {
         for name in rule.fixes.iter().flat_map(|fix| fix.set.keys()) {
             self.declared("option", name.get_ref(), self.profile.options.keys(), name.span())?;
         }
-        rule.fixes
-            .iter()
-            .flat_map(|fix| &fix.without)
-            .try_for_each(|need| self.need(need.get_ref(), need.span()))
+        let mut needs = rule.fixes.iter().flat_map(|fix| &fix.without);
+        needs.try_for_each(|need| self.need(need.get_ref(), need.span()))
     }
 
     fn definition(&self, name: &Name) -> Result<()> {
         let text = name.get_ref();
         if self.vocabulary.contains_key(text) || text.contains('.') || is_option_name(text) {
-            return self.refuse(
-                format!("`{text}` cannot name a fact"),
-                "use a new name like `uses_cuda`",
-                name.span(),
-            );
+            let fault = format!("`{text}` cannot name a fact");
+            return self.refuse(&fault, "use a new name like `uses_cuda`", name.span());
         }
         Ok(())
     }
@@ -212,11 +185,11 @@ impl Checker<'_> {
         })
     }
 
-    fn accept<T>(&self, result: Result<T, String>, span: &Range<usize>) -> Result<()> {
+    fn accept<T>(&self, result: Result<T, String>, span: &Span) -> Result<()> {
         result.map(drop).map_err(|fault| self.layer.blame(explain(&fault), span.clone()))
     }
 
-    fn names(&self, expr: &Expr, span: &Range<usize>) -> Result<()> {
+    fn names(&self, expr: &Expr, span: &Span) -> Result<()> {
         expr.leaves().into_iter().try_for_each(|leaf| match leaf {
             Expr::Option(name) => self.argument(Parameter::Option, name, span.clone()),
             Expr::Fact { name, arguments } => self.fact(name, arguments, span.clone()),
@@ -224,17 +197,14 @@ impl Checker<'_> {
         })
     }
 
-    fn fact(&self, name: &str, arguments: &[Argument], span: Range<usize>) -> Result<()> {
+    fn fact(&self, name: &str, arguments: &[Argument], span: Span) -> Result<()> {
         let Some(signature) = self.vocabulary.get(name) else {
             if arguments.is_empty() && self.profile.facts.contains_key(name) {
                 return Ok(());
             }
             let own = self.profile.facts.keys().map(|name| name.get_ref()).chain(self.profile.options.keys());
-            return self.refuse(
-                format!("unknown fact `{name}`"),
-                suggestion(name, own.chain(self.vocabulary.keys())),
-                span,
-            );
+            let advice = suggestion(name, own.chain(self.vocabulary.keys()));
+            return self.refuse(&format!("unknown fact `{name}`"), advice, span);
         };
         if !signature.takes(arguments) {
             return self.accept::<()>(Err(format!("`{name}` is written `{}`", signature.text)), &span);
@@ -242,13 +212,13 @@ impl Checker<'_> {
         let sdk = name.split_once('.').and_then(|(kind, _)| sdks::all().find(|sdk| sdk.kind == kind));
         if let Some(sdk) = sdk.filter(|sdk| !self.profile.find.contains_key(sdk)) {
             let advice = format!("extend a profile that has one, or add `{}` under [find]", sdk.kind);
-            return self.refuse(format!("this profile has no search for {}", sdk.title), advice, span);
+            return self.refuse(&format!("this profile has no search for {}", sdk.title), advice, span);
         }
         let mut given = signature.parameters().zip(arguments);
         given.try_for_each(|(parameter, argument)| self.argument(parameter, argument.as_str(), span.clone()))
     }
 
-    fn argument(&self, parameter: Parameter, text: &str, span: Range<usize>) -> Result<()> {
+    fn argument(&self, parameter: Parameter, text: &str, span: Span) -> Result<()> {
         match parameter {
             Parameter::Option => self.declared("option", text, self.profile.options.keys(), span),
             Parameter::Place => self.declared("place", text, self.profile.places.keys(), span),
@@ -266,15 +236,12 @@ impl Checker<'_> {
     }
 
     fn path(&self, template: &PathTemplate) -> Result<()> {
+        let span = || template.span.clone();
         template.all_pieces().into_iter().try_for_each(|piece| match piece {
-            Piece::Place(name) => {
-                self.declared("place", name, self.profile.places.keys(), template.span.clone())
-            }
-            Piece::Case(name) => {
-                self.declared("case", name, self.profile.cases.keys(), template.span.clone())
-            }
+            Piece::Place(name) => self.declared("place", name, self.profile.places.keys(), span()),
+            Piece::Case(name) => self.declared("case", name, self.profile.cases.keys(), span()),
             Piece::Build(BuildVariable::RootOf(_, Some(name))) => {
-                self.declared("search", name, self.profile.searches.keys(), template.span.clone())
+                self.declared("search", name, self.profile.searches.keys(), span())
             }
             _ => Ok(()),
         })

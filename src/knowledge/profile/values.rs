@@ -1,5 +1,6 @@
 //! Values that a profile may write in more than one way.
 
+use itertools::Itertools;
 use serde::de::Error as _;
 use serde::{Deserialize, Deserializer};
 use serde_untagged::UntaggedEnumVisitor;
@@ -49,10 +50,7 @@ impl<'de> Deserialize<'de> for Literal {
             .i64(|number| Ok(Self::Text(number.to_string())))
             .string(|text| Ok(Self::Text(text.into())))
             .seq(|list| {
-                Ok(Self::Text(itertools::join(
-                    list.deserialize::<Vec<Self>>()?.iter().map(Self::for_cmake),
-                    ";",
-                )))
+                Ok(Self::Text(list.deserialize::<Vec<Self>>()?.iter().map(Self::for_cmake).join(";")))
             })
             .deserialize(deserializer)
     }

@@ -163,12 +163,10 @@ impl CompileLog {
     /// folders with their links resolved, so a changed link would go unnoticed.
     fn toolchain_folders(&self) -> Vec<Utf8PathBuf> {
         let gcc = self.search.lines().filter_map(|line| line.strip_prefix("Selected GCC installation: "));
-        let roots = steps(&self.plan).flatten().tuple_windows().filter_map(|(flag, folder)| {
-            (flag == "-isysroot").then(|| Utf8Path::new(&folder).join("usr/include"))
-        });
-        gcc.flat_map(|folder| Utf8Path::new(folder).ancestors().take(3).map(Into::into))
-            .chain(roots)
-            .collect()
+        let roots = steps(&self.plan).flatten().tuple_windows().filter(|(flag, _)| flag == "-isysroot");
+        let roots = roots.map(|(_, folder)| Utf8Path::new(&folder).join("usr/include"));
+        let above = gcc.flat_map(|folder| Utf8Path::new(folder).ancestors().take(3).map(Into::into));
+        above.chain(roots).collect()
     }
 
     /// Every path where a header that `__has_include` tests for could appear.

@@ -17,9 +17,8 @@ use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::Xxh3Default;
 
 use crate::base::{Known, locked};
-use crate::host;
-use crate::host::files;
 use crate::host::files::Stamp;
+use crate::host::{self, files};
 use crate::machine::Ask;
 
 const MAX_BYTES: u64 = 32 << 20;

@@ -85,10 +85,8 @@ pub fn parse(words: &[String]) -> Result<Arguments> {
             "--preset" => arguments.preset = Some(value),
             _ => {
                 let variable = VARIABLES.iter().find(|(name, _)| *name == option);
-                arguments.steps.extend(
-                    variable
-                        .map(|(_, name)| Step::Define(Define { name: name.to_string(), kind: None, value })),
-                );
+                let define = variable.map(|(_, name)| Define { name: name.to_string(), kind: None, value });
+                arguments.steps.extend(define.map(Step::Define));
             }
         }
     }

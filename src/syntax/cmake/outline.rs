@@ -8,7 +8,7 @@ use indexmap::{IndexMap, IndexSet};
 use itertools::Itertools;
 
 use super::Value;
-use crate::base::Version;
+use crate::base::{Version, pattern};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct SourceLocation {
@@ -39,8 +39,7 @@ impl Call {
     pub fn matches(&self, pattern: &str) -> bool {
         // A gap is ASCII's substitute character here, because `...` would match a pattern for a version.
         let arguments = Value::join(&self.arguments, " ").pieces().join("\x1a");
-        crate::base::pattern::matches(&format!("{} {arguments}", self.name), pattern)
-            .is_ok_and(|found| !found.is_empty())
+        pattern::is_match(&format!("{} {arguments}", self.name), pattern) == Ok(true)
     }
 }
 

@@ -198,10 +198,8 @@ fn unquoted_length(text: &str) -> usize {
             b'\\' => 2,
             b'"' => quoted_length(&bytes[index..]).unwrap_or(1),
             b'$' if bytes.get(index + 1) == Some(&b'(') => {
-                let name = bytes[index + 2..]
-                    .iter()
-                    .take_while(|byte| byte.is_ascii_alphanumeric() || **byte == b'_')
-                    .count();
+                let is_in_name = |byte: &&u8| byte.is_ascii_alphanumeric() || **byte == b'_';
+                let name = bytes[index + 2..].iter().take_while(is_in_name).count();
                 if bytes.get(index + 2 + name) == Some(&b')') { name + 3 } else { 1 }
             }
             b'(' | b')' | b'#' => break,

@@ -11,8 +11,7 @@ use itertools::Itertools;
 
 use self::expand::Scope;
 use self::shell::{Piece, Word};
-use super::cmake::arguments;
-use super::cmake::arguments::Arguments;
+use super::cmake::arguments::{self, Arguments};
 use super::cmake::presets::Kind;
 use crate::base::{Error, Os, Result, SLASHES, program_name, tidy};
 use crate::machine::Machine;

@@ -5,6 +5,7 @@ use std::str::Chars;
 
 use itertools::Itertools;
 
+use crate::base::pattern::is_match;
 use crate::base::{Error, Result};
 
 const MAX_DEPTH: usize = 16;
@@ -50,7 +51,7 @@ pub fn refuse_typography(words: &[String]) -> Result<()> {
         (r"\u{A0}-|^\w+\u{A0}", "a no-break space, which does not separate words"),
     ];
     for (word, (pattern, fault)) in words.iter().filter(|word| !word.is_ascii()).cartesian_product(faults) {
-        if !crate::base::pattern::matches(word, pattern)?.is_empty() {
+        if is_match(word, pattern)? {
             let advice = "web pages and word processors make that change; type the character again";
             return Err(Error::new(format!("`{word}` has {fault}")).help(advice));
         }

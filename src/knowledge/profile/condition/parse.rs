@@ -33,10 +33,8 @@ fn tokens(mut text: &str) -> Result<Vec<Token>, String> {
         text = text.trim_start();
         let Some(first) = text.chars().next() else { return Ok(tokens) };
         let symbol = Comparison::SYMBOLS.into_iter().find(|(symbol, _)| text.starts_with(symbol));
-        let name = text
-            .split(|c: char| !c.is_ascii_alphanumeric() && c != '_' && c != '.')
-            .next()
-            .unwrap_or_default();
+        let end = text.find(|c: char| !c.is_ascii_alphanumeric() && c != '_' && c != '.');
+        let name = &text[..end.unwrap_or(text.len())];
         let (token, length) = match (first, symbol) {
             (_, Some((symbol, comparison))) => (Token::Compare(comparison), symbol.len()),
             ('(' | ')' | '[' | ']' | ',', _) => (Token::Mark(first), 1),
@@ -91,15 +89,10 @@ impl Parser {
         self.joined("and", Self::negation, Expr::All)
     }
 
-    fn joined(
-        &mut self,
-        word: &str,
-        operand: fn(&mut Self) -> Parsed,
-        join: fn(Vec<Expr>) -> Expr,
-    ) -> Parsed {
-        let mut operands = vec![operand(self)?];
+    fn joined(&mut self, word: &str, part: fn(&mut Self) -> Parsed, join: fn(Vec<Expr>) -> Expr) -> Parsed {
+        let mut operands = vec![part(self)?];
         while self.word(word) {
-            operands.push(operand(self)?);
+            operands.push(part(self)?);
         }
         Ok(if operands.len() == 1 { operands.remove(0) } else { join(operands) })
     }

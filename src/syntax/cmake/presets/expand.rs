@@ -91,8 +91,8 @@ impl<'p> Expander<'p> {
                 items.contains(&text(&condition["string"])?)
             }
             "matches" | "notMatches" => {
-                let found = pattern::matches(&text(&condition["string"])?, &text(&condition["regex"])?);
-                !found.map_err(|_| refused())?.is_empty()
+                pattern::is_match(&text(&condition["string"])?, &text(&condition["regex"])?)
+                    .map_err(|_| refused())?
             }
             "anyOf" => truths()?.contains(&true),
             "allOf" => !truths()?.contains(&false),

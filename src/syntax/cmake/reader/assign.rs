@@ -7,9 +7,7 @@ use super::condition;
 use super::state::State;
 use super::variables::Store;
 use crate::base::tidy;
-use crate::syntax::cmake::parser::{
-    Node, {self},
-};
+use crate::syntax::cmake::parser::{self, Node};
 use crate::syntax::cmake::{Declaration, Value};
 
 /// `set`, or else `unset`.

@@ -2,7 +2,7 @@
 
 use super::state::State;
 use super::{Reader, assign, find, project};
-use crate::base::tidy;
+use crate::base::{is_plain_name, tidy};
 use crate::syntax::cmake::Value;
 use crate::syntax::cmake::parser::Command;
 
@@ -25,11 +25,9 @@ impl Reader<'_> {
         if !is_noted && SET_NOTHING.split(' ').any(|start| name.starts_with(start)) {
             return;
         }
-        let arguments = if find::is_search(command) {
-            find::expand(state, command)
-        } else {
-            state.expand(&command.arguments)
-        };
+        let is_search = find::is_search(command);
+        let arguments =
+            if is_search { find::expand(state, command) } else { state.expand(&command.arguments) };
         state.generated.note(name, &arguments);
         if !self.apply(name, &arguments) {
             unmodelled(&mut self.state, name, &arguments);
@@ -96,10 +94,7 @@ impl Reader<'_> {
 
 /// Any argument that looks like the name of a variable may be an output of the command.
 fn unmodelled(state: &mut State, command: &str, arguments: &[Value]) {
-    let is_name = |word: &&str| {
-        word.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_')
-            && word.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
-    };
+    let is_name = |word: &&str| is_plain_name(word);
     for name in arguments.iter().filter_map(Value::known).filter(is_name) {
         // A search leaves alone what the user has set.
         if !command.starts_with("find_") || state.cached(name).is_none() {

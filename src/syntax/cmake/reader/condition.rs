@@ -4,7 +4,7 @@ use std::cmp::Ordering;
 
 use super::expand::Word;
 use super::state::State;
-use crate::base::{Version, is_true};
+use crate::base::{Version, is_true, pattern};
 use crate::syntax::cmake::Value;
 
 const MAX_DEPTH: usize = 64;
@@ -143,7 +143,7 @@ impl<'w> Condition<'w, '_> {
         let right = if test == "MATCHES" { right.value.clone() } else { self.operand(right) };
         let (left, right) = (left.known()?, right.known()?);
         if test == "MATCHES" {
-            return Some(!crate::base::pattern::matches(left, right).ok()?.is_empty());
+            return pattern::is_match(left, right).ok();
         }
         let (kind, orderings) = comparison(test)?;
         let padded =

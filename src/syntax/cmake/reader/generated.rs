@@ -57,11 +57,8 @@ impl GeneratedFiles {
 
 /// Whether `path` is in the folder that `variable` names.
 pub fn is_below(state: &State, variable: &str, path: &str) -> bool {
-    state
-        .peek(variable)
-        .as_ref()
-        .and_then(Value::known)
-        .is_some_and(|folder| Utf8Path::new(path).starts_with(folder))
+    let folder = state.peek(variable);
+    folder.as_ref().and_then(Value::known).is_some_and(|folder| Utf8Path::new(path).starts_with(folder))
 }
 
 /// Whether configure may have created something at or below `path` by this point.

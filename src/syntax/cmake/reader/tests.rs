@@ -1,8 +1,6 @@
 use camino::Utf8Path;
 
-use crate::syntax::cmake::parser::{
-    Script, {self},
-};
+use crate::syntax::cmake::parser::{self, Script};
 use crate::syntax::cmake::{EvaluationContext, FindQuery, Outline, Value};
 
 /// A project of one file, on a machine that has nothing. `${U}` is unknown.
