@@ -59,8 +59,7 @@ impl Error {
             let snippet = Snippet::source(&excerpt.text).path(printable(&excerpt.file));
             group = group.element(snippet.annotation(annotation));
         }
-        let help =
-            self.help.iter().map(|help| Group::with_title(Level::HELP.secondary_title(printable(help))));
+        let help = self.help.iter().map(|it| Group::with_title(Level::HELP.secondary_title(printable(it))));
         // The renderer replaces only ASCII control characters, so the others are replaced here.
         let text = renderer.render(&[group].into_iter().chain(help).collect::<Vec<_>>());
         text.replace(|c: char| !c.is_ascii() && is_control(c), "\u{FFFD}")

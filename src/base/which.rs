@@ -21,8 +21,7 @@ pub fn which<E>(
     is_program: impl Fn(&Utf8Path) -> Result<bool, E>,
 ) -> Result<Option<Utf8PathBuf>, E> {
     let error = RefCell::new(None);
-    let stops_at =
-        |path: &Utf8Path| is_program(path).map_err(|cause| error.replace(Some(cause))).unwrap_or(true);
+    let stops_at = |path: &Utf8Path| is_program(path).map_err(|why| error.replace(Some(why))).unwrap_or(true);
     let folders = folders.iter().map(|folder| folder.as_ref().into()).collect();
     // The crate splits paths as the system that it was built for does, and every system takes `/`.
     let name = if os == Os::Windows { name.replace('\\', "/") } else { name.into() };

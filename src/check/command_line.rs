@@ -75,8 +75,7 @@ impl CmakeOption {
 impl CommandLine {
     /// Each change comes with its reason.
     pub fn new(build: &Build, changes: impl IntoIterator<Item = (Change, String)>) -> Self {
-        let (driver, request, started_in) =
-            (&build.driver, &build.request, &build.request.folders.started_in);
+        let (driver, request, here) = (&build.driver, &build.request, &build.request.folders.started_in);
         let (lines, os) = (lines(build, changes), build.machine.os().unwrap_or(Os::Linux));
         let mut command = Self {
             program: program(build, &lines).map(|words| words.iter().map(|word| os.quoted(word)).join(" ")),
@@ -84,7 +83,7 @@ impl CommandLine {
             is_script: !driver.scripts.is_empty(),
             arguments_variable: driver.arguments.last().cloned(),
             stray_exports: request.command.exported_for_want_of_defines.clone(),
-            build_folder: request.build_folder.path.as_ref().map(|path| started_in.join(path)),
+            build_folder: request.build_folder.path.as_ref().map(|path| here.join(path)),
             lines,
             os,
         };
@@ -205,7 +204,7 @@ fn script_words(build: &Build, given: &[String], lines: &[Line]) -> Vec<String> 
         match &line.setting {
             Setting::Option(CmakeOption { name, value, .. }) => {
                 let means =
-                    |text: String| text == *value || is_switch(value) && is_true(&text) == is_true(value);
+                    |set: String| set == *value || is_switch(value) && is_true(&set) == is_true(value);
                 let switch = flags.iter().find(|(_, spec)| {
                     spec.set.first().is_some_and(|(own, set)| own == name && means(set.for_cmake()))
                 });

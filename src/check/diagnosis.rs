@@ -77,8 +77,7 @@ fn signatures(layers: &[Layer]) -> Vec<Signature<'_>> {
 
 pub fn diagnose(log: impl Read, layers: &[Layer]) -> io::Result<Diagnosis> {
     let signatures = signatures(layers);
-    let set =
-        RegexSet::new(signatures.iter().map(|signature| &signature.pattern)).map_err(io::Error::other)?;
+    let set = RegexSet::new(signatures.iter().map(|one| &one.pattern)).map_err(io::Error::other)?;
     let projects = layers.iter().filter(|layer| !layer.raw.log_names.is_empty()).collect_vec();
     let names = projects.iter().map(|layer| layer.raw.log_names.iter().map(|name| &name.0).join("|"));
     let names = RegexSet::new(names).map_err(io::Error::other)?;
@@ -108,8 +107,7 @@ pub fn diagnose(log: impl Read, layers: &[Layer]) -> io::Result<Diagnosis> {
     let project = projects.into_iter().zip(mentions).filter(|(_, count)| *count > 0);
     let project = project.max_by_key(|(_, count)| *count).map(|(layer, _)| layer);
     let matched = signatures.iter().zip(found).filter_map(|(signature, line)| Some((signature, line?)));
-    let causes =
-        ranked(matched.collect(), project).map(|(signature, line)| cause(signature, line, project, layers));
+    let causes = ranked(matched.collect(), project).map(|(one, line)| cause(one, line, project, layers));
     Ok(Diagnosis { first_error, causes: causes.collect() })
 }
 
@@ -136,7 +134,6 @@ fn cause(signature: &Signature, line: Line, project: Option<&Layer>, layers: &[L
     let rules = [layer].into_iter().chain(layers).flat_map(|layer| &layer.raw.rules);
     let explanation = rules.filter(|other| other.code == rule.code).find_map(|rule| rule.explanation.clone());
     let profile = project.or(layer.raw.project.as_ref().map(|_| layer));
-    let profile =
-        profile.map(|layer| if layer.is_built_in { layer.name.clone() } else { layer.path.to_string() });
+    let profile = profile.map(|own| if own.is_built_in { own.name.clone() } else { own.path.to_string() });
     Cause { rule: RuleEntry { explanation, ..describe_rule(layer, rule) }, line, profile }
 }

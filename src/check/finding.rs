@@ -65,8 +65,8 @@ impl Verdict {
     }
 
     pub fn problem_count(&self) -> ProblemCount {
-        let [errors, warnings] =
-            [Severity::Error, Severity::Warning].map(|level| self.with_severity(level).count());
+        let count = |severity| self.with_severity(severity).count();
+        let (errors, warnings) = (count(Severity::Error), count(Severity::Warning));
         ProblemCount { errors, warnings, unchecked: self.unchecked.len() }
     }
 

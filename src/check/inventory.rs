@@ -96,10 +96,8 @@ impl Inventory {
         }
         let arches = compilers.iter().filter_map(|compiler| Some(compiler.identity.as_ref()?.arch));
         let arches = arches.pad_using(1, |_| cpu.arch).collect_vec();
-        let extensions =
-            isa::all().iter().filter(|extension| arches.iter().any(|arch| extension.is_of(*arch)));
-        let extensions =
-            extensions.map(|extension| (extension.name.clone(), extension.is_of(cpu.arch))).collect();
+        let extensions = isa::all().iter().filter(|one| arches.iter().any(|arch| one.is_of(*arch)));
+        let extensions = extensions.map(|one| (one.name.clone(), one.is_of(cpu.arch))).collect();
         Ok(Self { os, cpu_level: cpus::level(&cpu), cpu, gpus, compilers, extensions, installs, gaps })
     }
 }

@@ -71,8 +71,7 @@ pub(super) fn describe_rule(layer: &Layer, rule: &Rule) -> RuleEntry {
 /// The facts in its text become "...", since there is no build to take them from.
 fn describe_fix(fix: &FixSpec) -> String {
     let settings = fix.set.iter().map(|(name, value)| format!("{name}={}", value.for_cmake()));
-    let settings =
-        settings.chain(fix.env.iter().map(|(name, value)| format!("{name}={}", shell_word(value))));
+    let settings = settings.chain(fix.env.iter().map(|(name, text)| format!("{name}={}", shell_word(text))));
     let settings = settings.chain(fix.replace.iter().map(|(old, new)| format!("{new}=ON in place of {old}")));
     let mut settings = settings
         .chain(fix.unset_env.iter().map(|name| format!("unset {name}")))

@@ -8,8 +8,7 @@ use crate::model::{Build, Compiler, LIBSTDCXX, Tool, kernel_failure};
 
 /// Asks about the compilers, CMake and Python, which nearly every rule needs.
 pub fn prefetch_tools(build: &Build) {
-    let needed =
-        Language::HOST.into_iter().filter(|language| build.toolchain.needs_language(*language) == Ok(true));
+    let needed = Language::HOST.into_iter().filter(|one| build.toolchain.needs_language(*one) == Ok(true));
     let compilers = needed
         .filter_map(|language| build.toolchain.locate(language).ok()?)
         .map(|chosen| chosen.compiler)
@@ -18,8 +17,7 @@ pub fn prefetch_tools(build: &Build) {
     let found = |tool, is_used: bool| is_used.then(|| build.tools.find(tool).ok().flatten()).flatten();
     let python = found(Tool::Python, build.driver.python);
     let cmake = found(Tool::Cmake, build.project.uses_cmake());
-    let ask =
-        |compiler: &Compiler| drop(rayon::join(|| compiler.failure(machine), || compiler.identity(machine)));
+    let ask = |one: &Compiler| drop(rayon::join(|| one.failure(machine), || one.identity(machine)));
     rayon::in_place_scope(|scope| {
         scope.spawn(|_| drop(python.map(|python| machine.python(&python.path, environment))));
         scope.spawn(|_| drop(cmake.map(|cmake| machine.banner(&cmake.path))));
@@ -33,8 +31,7 @@ pub fn prefetch_tools(build: &Build) {
 
 /// The slowest trials of all, to run in a thread of their own.
 pub fn gpu_trials(build: &Build) -> Option<impl FnOnce() + Send + '_> {
-    let used =
-        Language::GPU.into_iter().filter(|language| build.gpu_compilers.is_used(*language) == Ok(true));
+    let used = Language::GPU.into_iter().filter(|one| build.gpu_compilers.is_used(*one) == Ok(true));
     let compilers = used.filter_map(|language| build.gpu_compilers.compiler(language).ok()?);
     let (compilers, machine) = (compilers.collect_vec(), &build.machine);
     (!compilers.is_empty()).then_some(move || {

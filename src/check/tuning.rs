@@ -60,8 +60,7 @@ fn enable_extensions(Judgement { build, .. }: &Judgement) -> Known<Vec<Fix>> {
         if !spec.isa.iter().all(|extension| arches.iter().all(|arch| extension.is_of(*arch))) {
             continue;
         }
-        let on_cpu: Vec<_> =
-            spec.isa.iter().map(|extension| run_cpu_has(build, &extension.name)).try_collect()?;
+        let on_cpu: Vec<_> = spec.isa.iter().map(|one| run_cpu_has(build, &one.name)).try_collect()?;
         if on_cpu.iter().all(|has| has.is_true()) && build.holds_or(&spec.isa_if, true)? {
             let extensions = spec.isa.iter().map(|extension| &extension.name).join(", ");
             fixes.extend(switch(build, &name, true, format!("{whose} has {extensions}"))?);

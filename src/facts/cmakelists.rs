@@ -65,8 +65,7 @@ fn calls(build: &Build, pattern: &str, certainty: Certainty) -> Known<Reading> {
     let event = certainty.among(&outline.calls).find(|event| event.what.matches(&pattern));
     let Some(event) = event else { return Ok(Reading::new(false)) };
     let subject = format!("{} {}", event.what.name, event.what.arguments.iter().take(1).join(""));
-    let causes =
-        build.cmakelists.causes_of(event)?.into_iter().filter(|(_, setting)| is_true(&setting.value));
+    let causes = build.cmakelists.causes_of(event)?.into_iter().filter(|(_, set)| is_true(&set.value));
     let reading = Reading::new(true).because(causes.map(|(name, setting)| setting.evidence(&name)));
     Ok(reading.because([build.cmakelists.locate(&subject, event)]))
 }

@@ -1,7 +1,5 @@
 //! How the build is started.
 
-use itertools::Itertools;
-
 use super::Facts;
 use crate::base::{Evidence, Known, Unknown, listed};
 use crate::model::{Build, Generator, Reading};
@@ -34,8 +32,7 @@ pub fn declare(facts: &mut Facts) {
 
 fn toolchain_fault(build: &Build) -> Known<Reading> {
     let toolchain = build.settings.toolchain_file()?;
-    let unfollowed =
-        build.request.command.unfollowed.iter().chain(&toolchain.unfollowed).cloned().collect_vec();
+    let unfollowed = [&build.request.command.unfollowed[..], &toolchain.unfollowed].concat();
     if toolchain.fault.is_some() || unfollowed.is_empty() {
         return Ok(Reading::new(Vec::from_iter(toolchain.fault.clone())));
     }

@@ -84,9 +84,8 @@ fn is_overruled(build: &Build, chosen: &ChosenCompiler) -> Known<Reading> {
     let named =
         build.toolchain.named_compiler(language)?.filter(|_| build.visual_studio.generates() == Ok(true));
     let Some(named) = named else { return Ok(Reading::new(false)) };
-    let evidence =
-        [Evidence::new(&named.value, named.origin.to_string()), build.toolchain.evidence(language)?];
-    Ok(Reading::new(program_name(&named.value) != program_name(&chosen.path)).because(evidence))
+    let both = [Evidence::new(&named.value, named.origin.to_string()), build.toolchain.evidence(language)?];
+    Ok(Reading::new(program_name(&named.value) != program_name(&chosen.path)).because(both))
 }
 
 fn works_with(build: &Build, ChosenCompiler { compiler, .. }: &ChosenCompiler, flag: &str) -> Known<Reading> {

@@ -42,8 +42,7 @@ impl Evaluate for Build {
         Ok(match variable {
             BuildVariable::Compilers => {
                 let compilers = self.toolchain.usable_compilers()?;
-                let folders =
-                    compilers.iter().filter_map(|compiler| Utf8Path::new(&compiler.command[0]).parent());
+                let folders = compilers.iter().filter_map(|one| Utf8Path::new(&one.command[0]).parent());
                 folders.map(|folder| Candidate::via("the C or C++ compiler's folder", folder)).collect()
             }
             BuildVariable::Cmake => {

@@ -48,9 +48,9 @@ fn of_gpus(gpus: &[Gpu]) -> Reading {
 }
 
 fn detected(build: &Build, language: Language, list: &Architectures) -> Known<Reading> {
-    let wanted =
-        build.request.run_on.gpus.iter().flat_map(|gpus| of_vendor(gpus.clone(), language)).collect_vec();
-    let fix = build.gpu_targets.listing(list, &[], &wanted, "build for the GPUs of --run-on")?;
+    let wanted = build.request.run_on.gpus.iter().flat_map(|all| of_vendor(all.clone(), language));
+    let fix =
+        build.gpu_targets.listing(list, &[], &wanted.collect_vec(), "build for the GPUs of --run-on")?;
     Ok(Reading::new(list.detects).fixed_by(fix))
 }
 
@@ -89,9 +89,8 @@ fn refused(build: &Build, language: Language, list: &Architectures) -> Known<Rea
         return Ok(Reading::absent());
     };
     let (compiler, machine) = (build.toolchain.bare_compiler(language, program), &build.machine);
-    let dry_runs =
-        list.targets.par_iter().map(|target| compiler.compile_failure(machine, "", &target.dry_run()));
-    let failures: Vec<_> = dry_runs.collect::<Known<_>>()?;
+    let runs = list.targets.par_iter().map(|target| compiler.compile_failure(machine, "", &target.dry_run()));
+    let failures: Vec<_> = runs.collect::<Known<_>>()?;
     // The kernel trial reports a compiler that fails for any other reason.
     let refusal = |(target, failure): (&GpuTarget, Option<Failure>)| {
         let complaint = failure?.complaint;
@@ -99,11 +98,10 @@ fn refused(build: &Build, language: Language, list: &Architectures) -> Known<Rea
             .contains(target.gpu.target.trim_start_matches("sm"))
             .then(|| (target.item.clone(), complaint))
     };
-    let (refused, complaints): (Vec<_>, Vec<_>) =
-        list.targets.iter().zip(failures).filter_map(refusal).unzip();
+    let (refused, said): (Vec<_>, Vec<_>) = list.targets.iter().zip(failures).filter_map(refusal).unzip();
     let kept = list.items().into_iter().filter(|item| !refused.contains(item) && !list.detects).collect_vec();
     let cost = if list.is_default() { Cost::Default } else { Cost::Request };
     let fix = build.gpu_targets.listing(list, &kept, &[], "leave it out")?.map(|fix| Fix { cost, ..fix });
     let reading = Reading::list(refused.iter().unique()).because([build.gpu_compilers.evidence(language)?]);
-    Ok(reading.because(complaints.first().map(|complaint| Evidence::new("it says", complaint))).fixed_by(fix))
+    Ok(reading.because(said.first().map(|complaint| Evidence::new("it says", complaint))).fixed_by(fix))
 }

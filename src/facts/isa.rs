@@ -124,8 +124,7 @@ fn refused_cpu_names(build: &Build) -> Known<Reading> {
         for compiler in build.toolchain.usable_compilers()? {
             if let Some(failure) = compiler.compile_failure(&build.machine, EMPTY_PROGRAM, &flags)? {
                 let grounds = build.toolchain.blame(compiler.language, Some(failure))?.evidence;
-                let fix =
-                    build.options.switch_off(std::slice::from_ref(&option), "take the compiler's default")?;
+                let fix = build.options.switch_off(&[option], "take the compiler's default")?;
                 let evidence = [state.evidence.clone(), grounds].concat();
                 return Ok(Reading::new(flags).because(evidence).fixed_by(fix));
             }

@@ -87,11 +87,10 @@ fn older_copy(build: &Build) -> Known<Option<(Outcome, Reading)>> {
         return Ok(None);
     }
 
-    let complaint =
-        (!outcome.succeeded).then(|| Evidence::new("a small program", complaint(&outcome.output)));
+    let says = (!outcome.succeeded).then(|| Evidence::new("a small program", complaint(&outcome.output)));
     let fix = own_runtime_first(build, &link, &own.path, outcome.ran, python_folder.is_some())?;
     let reading = Reading::new(true).because([evidence(&own, &newest), evidence(&place, &library)]);
-    Ok(Some((outcome, reading.because(complaint).fixed_by([fix]))))
+    Ok(Some((outcome, reading.because(says).fixed_by([fix]))))
 }
 
 fn own_runtime_first(build: &Build, link: &Link, own: &Utf8Path, links: bool, in_python: bool) -> Known<Fix> {

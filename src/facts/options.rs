@@ -127,9 +127,8 @@ fn not_in_release(build: &Build, is_lost: bool) -> Known<Reading> {
     }
     // One rename alone would not clear the finding.
     let text = "use the names of this release";
-    let together =
-        fixes.into_iter().reduce(|all, fix| Fix::new(text.into(), [all.changes, fix.changes].concat()));
-    Ok(Reading::new(names).because(evidence).fixed_by(together))
+    let fix = fixes.into_iter().reduce(|all, fix| Fix::new(text.into(), [all.changes, fix.changes].concat()));
+    Ok(Reading::new(names).because(evidence).fixed_by(fix))
 }
 
 fn of_other_projects(build: &Build) -> Reading {

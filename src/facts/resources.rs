@@ -50,7 +50,6 @@ fn free_in(build: &Build, folder: &Utf8Path) -> Known<Reading> {
 }
 
 fn free_for_temporaries(build: &Build) -> Known<Reading> {
-    let named =
-        build.environment.get("TMPDIR")?.or(build.environment.get("TEMP")?).map(|setting| setting.value);
+    let named = build.environment.get("TMPDIR")?.or(build.environment.get("TEMP")?).map(|set| set.value);
     free_in(build, named.as_deref().filter(|folder| !folder.is_empty()).unwrap_or("/tmp").into())
 }

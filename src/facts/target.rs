@@ -31,8 +31,7 @@ pub fn declare(facts: &mut Facts) {
 pub fn cpu_evidence(cpu: &Cpu, role: &str, extensions: &[&str]) -> Evidence {
     let level = cpus::level(cpu).filter(|level| *level != cpu.name);
     let level = level.map(|level| format!(" ({level})")).unwrap_or_default();
-    let (had, absent): (Vec<&str>, Vec<_>) =
-        extensions.iter().partition(|name| cpu.features.contains(**name));
+    let (had, absent): (Vec<&str>, Vec<_>) = extensions.iter().partition(|one| cpu.features.contains(**one));
     let state = match (absent.is_empty(), absent.iter().all(|extension| cpu.disabled.contains(*extension))) {
         (true, _) => format!("has {}", had.join(", ")),
         (false, true) => format!("has {}, but the OS has not enabled it", absent.join(", ")),

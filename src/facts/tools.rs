@@ -52,8 +52,7 @@ fn python_is_foreign(build: &Build) -> Known<Reading> {
 fn package(build: &Build, name: &str) -> Known<Reading> {
     let start = format!("{}-", name.replace('-', "_"));
     for folder in build.tools.import_folders()? {
-        let entries =
-            build.machine.names(&folder, &format!("{}[0-9]*-info", glob::Pattern::escape(&start)))?;
+        let entries = build.machine.names(&folder, &(glob::Pattern::escape(&start) + "[0-9]*-info"))?;
         if let Some(version) = entries.iter().find_map(|entry| Version::leading(&entry[start.len()..])) {
             let evidence = Evidence::new(format!("{name} {version}"), folder.as_str()).at(&folder, None);
             return Ok(Reading::new(version).because([evidence]));

@@ -136,8 +136,7 @@ pub fn write(path: &Utf8Path, bytes: &[u8]) -> io::Result<()> {
         builder.prefix(".buildprobe-");
         #[cfg(unix)]
         builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o666));
-        let mut file =
-            builder.tempfile_in(target.parent().unwrap_or(&target)).map_err(|error| error.kind())?;
+        let mut file = builder.tempfile_in(target.parent().unwrap_or(&target)).map_err(|why| why.kind())?;
         old.into_iter().try_for_each(|old| file.as_file().set_permissions(old))?;
         file.as_file_mut().write_all(bytes)?;
         file.persist(&target).map(drop).map_err(|failure| failure.error)

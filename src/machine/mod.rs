@@ -112,8 +112,7 @@ impl Machine {
 
     fn uncached_entry(&self, path: &Utf8Path) -> Known<Option<Entry>> {
         // Nothing is asked below a folder that does not exist, which keeps snapshots small.
-        let parent =
-            path.parent().filter(|parent| parent.file_name().is_some_and(|name| !name.ends_with(':')));
+        let parent = path.parent().filter(|up| up.file_name().is_some_and(|name| !name.ends_with(':')));
         if let Some(parent) = parent
             && self.entry(parent)?.is_none()
         {

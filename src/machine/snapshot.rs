@@ -45,9 +45,8 @@ impl Snapshot {
         let refused = |cause: String| Error::new(format!("{file} is not a snapshot: {cause}")).help(advice);
         let header: Header = serde_json::from_str(text).map_err(|error| refused(error.to_string()))?;
         if header.schema > SCHEMA {
-            let message =
-                format!("{file} has schema {}; this buildprobe reads up to {SCHEMA}", header.schema);
-            return Err(Error::new(message).help("upgrade buildprobe"));
+            let fault = format!("{file} has schema {}; this buildprobe reads up to {SCHEMA}", header.schema);
+            return Err(Error::new(fault).help("upgrade buildprobe"));
         }
         if header.kind != "scan" {
             return Err(refused(format!("it is the output of `{}`", header.kind)));

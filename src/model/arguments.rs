@@ -110,15 +110,14 @@ fn taking(build: &Build, arguments: &Arguments, origin: &Origin) -> Result<Reque
     request.build_folder.fresh |= arguments.fresh;
     let configure = |name: &String| with_presets(build, |presets| presets.configure(name));
     let preset = arguments.preset.as_ref().map(configure).transpose()?.unwrap_or_default();
-    let origin_of =
-        |file: &Utf8Path, line| build.request.folders.origin(file, line, arguments.preset.clone());
+    let origin_at = |file: &Utf8Path, at| build.request.folders.origin(file, at, arguments.preset.clone());
     request.command.preset = arguments.preset.clone().or(request.command.preset);
     request.build_folder.path = request.build_folder.path.or(preset.build_folder);
     for Located { value: (name, value), file, line } in preset.environment {
-        request.environment.insert(name, Variable { value, set_in: Some(origin_of(&file, line).into()) });
+        request.environment.insert(name, Variable { value, set_in: Some(origin_at(&file, line).into()) });
     }
     for Located { value, file, line } in preset.variables {
-        request.define(value, origin_of(&file, line));
+        request.define(value, origin_at(&file, line));
     }
     for step in &arguments.steps {
         match step {

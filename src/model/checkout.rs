@@ -144,9 +144,7 @@ impl Checkout {
         }
         for source in &project.version {
             // Development trees call themselves 0.0.0.
-            if let Some((version, from)) =
-                self.read(source)?.filter(|(version, _)| version.to_string() != "0.0.0")
-            {
+            if let Some((version, from)) = self.read(source)?.filter(|(own, _)| own.to_string() != "0.0.0") {
                 return Ok(Some(Release { span: version.into(), basis: Basis::Read(from) }));
             }
         }
@@ -156,9 +154,8 @@ impl Checkout {
         let mut span = Span { earliest, latest };
         for hint in &project.hints {
             if self.passes(&hint.test)? {
-                span.earliest =
-                    hint.earliest.iter().fold(span.earliest, |known, hinted| known.max(hinted.clone()));
-                span.latest = hint.latest.iter().fold(span.latest, |known, hinted| known.min(hinted.clone()));
+                span.earliest = hint.earliest.iter().cloned().fold(span.earliest, Ord::max);
+                span.latest = hint.latest.iter().cloned().fold(span.latest, Ord::min);
             }
         }
         Ok(Some(Release { span, basis: Basis::Inferred }))
@@ -170,8 +167,7 @@ impl Checkout {
                 self.files.variable(name)?.and_then(|text| Some((Version::leading(&text)?, name.clone())))
             }
             VersionSource::File { path, matches, precision } => {
-                let found =
-                    self.first_match(path, matches.as_ref().map_or(r"\A\s*(\S+)", |pattern| &pattern.0))?;
+                let found = self.first_match(path, matches.as_ref().map_or(r"\A\s*(\S+)", |own| &own.0))?;
                 let version = found.and_then(|found| Version::leading(&found.groups.join(".")));
                 version.map(|version| (version.truncated(precision.unwrap_or(usize::MAX)), path.clone()))
             }

@@ -55,9 +55,8 @@ impl CmakeLists {
             let Some(folder) = folders.pop() else { break };
             let names = files.names(&folder, "[!.]*")?;
             if folder == root || !names.contains(&"CMakeCache.txt".into()) {
-                let scripts =
-                    names.iter().filter(|name| *name == "CMakeLists.txt" || name.ends_with(".cmake"));
-                found.extend(scripts.map(|name| folder.join(name)));
+                let own = names.iter().filter(|name| *name == "CMakeLists.txt" || name.ends_with(".cmake"));
+                found.extend(own.map(|name| folder.join(name)));
                 folders.extend(files.folders(&folder)?.iter().map(|name| folder.join(name)));
             }
         }
@@ -67,9 +66,8 @@ impl CmakeLists {
     /// A variable's value at the end of the top folder, or else as it is declared or given.
     pub fn value(&self, name: &str) -> Known<Reading> {
         let outline = self.outline()?;
-        if let Some((set, value)) =
-            outline.value(name).and_then(|set| Some((set, set.value.as_ref()?.known()?)))
-        {
+        let known = outline.value(name).and_then(|set| Some((set, set.value.as_ref()?.known()?)));
+        if let Some((set, value)) = known {
             let setting = Setting { value: value.into(), origin: self.project.origin_at(&set.location) };
             return Ok(Reading::of_setting(name, Some(setting)));
         }

@@ -219,9 +219,8 @@ impl Compiler {
         if test.is_probe() {
             return Ok(test.own_flags.iter().find_map(|flag| ignoring(&outcome.output, flag)));
         }
-        let refusal =
-            outcome.output.lines().find(|line| test.is_flag_test && FLAG_TEST_COMPLAINT.is_match(line));
-        Ok(refusal.map(Into::into))
+        let mut lines = outcome.output.lines().filter(|_| test.is_flag_test);
+        Ok(lines.find(|line| FLAG_TEST_COMPLAINT.is_match(line)).map(Into::into))
     }
 
     fn diagnose(&self, machine: &Machine, test: &Test) -> Attempt {

@@ -81,8 +81,7 @@ impl ChosenDriver {
 
     /// Whether it turns the environment variable `name` into the CMake variable of that name.
     pub fn forwards(&self, name: &str) -> bool {
-        let fits =
-            |glob: &String| glob.strip_suffix('*').map_or(glob == name, |start| name.starts_with(start));
+        let fits = |glob: &String| glob.strip_suffix('*').map_or(glob == name, |stem| name.starts_with(stem));
         self.forwards.iter().chain(self.variables.get(name).into_iter().flatten()).any(fits)
     }
 }

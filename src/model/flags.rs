@@ -57,11 +57,9 @@ impl Flags {
         let (value, is_host) = (|name: &str| self.settings.value(name), Language::HOST.contains(&language));
         let mut flags = Vec::new();
         if is_host {
-            let compiler =
-                || value(&variable.replace("FLAGS", "COMPILER")).ok().flatten().unwrap_or_default();
+            let named = || value(&variable.replace("FLAGS", "COMPILER")).ok().flatten().unwrap_or_default();
             let target = value(&variable.replace("FLAGS", "COMPILER_TARGET"))?;
-            let target =
-                target.filter(|_| compiler().contains("clang")).map(|name| format!("--target={name}"));
+            let target = target.filter(|_| named().contains("clang")).map(|name| format!("--target={name}"));
             let words =
                 target.into_iter().chain(value("CMAKE_SYSROOT")?.map(|root| format!("--sysroot={root}")));
             flags.extend(words.map(|word| Flag { words: vec![word], role: Role::Compile }));
@@ -103,8 +101,7 @@ impl Flags {
     /// Puts `flags` first. LDFLAGS reaches libraries as well as executables, but CMake's variable hides it.
     pub fn adding_linker_flags(&self, flags: &str) -> Known<Change> {
         let variable = "CMAKE_EXE_LINKER_FLAGS";
-        let old =
-            self.settings.requested_or(variable, "LDFLAGS")?.map(|flags| flags.value).unwrap_or_default();
+        let old = self.settings.requested_or(variable, "LDFLAGS")?.map(|set| set.value).unwrap_or_default();
         let value = format!("{flags} {old}").trim_end().to_owned();
         match self.settings.requested(variable)? {
             Some(_) => self.settings.change(variable, &Literal::Text(value)),
@@ -128,8 +125,7 @@ impl Flags {
             };
             changes.extend(Some(change).filter(|change| !changes.contains(change)));
         }
-        let text =
-            format!("leave out {}", unwanted.iter().map(|(_, flag)| flag.to_string()).unique().join(" "));
+        let text = format!("leave out {}", unwanted.iter().map(|one| one.1.to_string()).unique().join(" "));
         Ok((!changes.is_empty()).then_some(Fix { text, changes, cost }))
     }
 }

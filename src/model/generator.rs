@@ -62,8 +62,7 @@ impl Generators {
     /// The newest Visual Studio that CMake knows, even in a developer prompt. Source: CMake, Source/cmake.cxx.
     fn windows_default(&self) -> Known<(String, String)> {
         let (cmake, studios) = (self.tools.version(Tool::Cmake)?, self.studios.all()?);
-        let mut known =
-            studio_releases().iter().filter(|release| cmake.iter().all(|own| *own >= release.cmake));
+        let mut known = studio_releases().iter().filter(|one| cmake.iter().all(|own| *own >= one.cmake));
         let newest = known.find(|release| studios.iter().any(|studio| studio.major == release.major));
         Ok(match newest {
             Some(release) => (release.generator(), "CMake's default".into()),

@@ -63,9 +63,8 @@ impl GpuCompilers {
         if self.visual_studio.generates()? {
             return Ok(self.visual_studio.msvc()?.map(|msvc| (msvc.command[0].clone(), msvc.why)));
         }
-        let variables =
-            [self.settings.requested(HOST_VARIABLE)?, self.settings.requested("CUDA_HOST_COMPILER")?];
-        let named = [self.environment.get(HOST_ENVIRONMENT)?].into_iter().chain(variables);
+        let set = [self.settings.requested(HOST_VARIABLE)?, self.settings.requested("CUDA_HOST_COMPILER")?];
+        let named = [self.environment.get(HOST_ENVIRONMENT)?].into_iter().chain(set);
         if let Some(setting) = named.flatten().find(|setting| !setting.value.is_empty()) {
             let path = self.paths.which(&[&setting.value])?.map_or(setting.value, Into::into);
             return Ok(Some((path, format!("from {}", setting.origin))));

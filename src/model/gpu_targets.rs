@@ -161,8 +161,7 @@ impl GpuTargets {
                     break;
                 };
                 let group = |name| captures.name(name).map_or("", |group| group.as_str());
-                let amd =
-                    captures.name("gfx").map(|name| name.as_str().to_owned()).filter(|name| !name.is_empty());
+                let amd = Some(group("gfx").to_owned()).filter(|name| !name.is_empty());
                 let target = amd.unwrap_or_else(|| format!("sm_{}{}", group("major"), group("minor")));
                 list.targets.push(GpuTarget {
                     item: item.into(),
@@ -241,8 +240,7 @@ impl GpuTargets {
             true => Change::Env { name, value },
             false => self.settings.change(&name, &Literal::Text(value))?,
         };
-        let with =
-            other.iter().flat_map(|spec| &spec.with).map(|(name, value)| self.settings.change(name, value));
+        let with = other.iter().flat_map(|spec| &spec.with).map(|(name, to)| self.settings.change(name, to));
         Ok(Some(Fix::new(why.into(), with.chain([Ok(change)]).try_collect()?)))
     }
 }

@@ -135,13 +135,11 @@ impl Installs {
             let dlls = sdk.library.iter().map(|stem| format!("{stem}64_[0-9]*.dll"));
             libraries = self.files_in(&CATALOG.dlls, &root, &dlls.collect_vec())?;
         }
-        let libraries: Vec<_> =
-            libraries.iter().map(|library| self.cx.machine.real(library)).try_collect()?;
+        let libraries: Vec<_> = libraries.iter().map(|file| self.cx.machine.real(file)).try_collect()?;
         let mut libraries = distinct_releases(&libraries).into_iter();
 
         let packages = self.paths.all_hits(&sdk.packages, Scope { root: Some(&root), files: &[] })?;
-        let packages =
-            packages.iter().filter_map(|config| Some(config.path.parent()?.file_name()?.to_owned()));
+        let packages = packages.iter().filter_map(|file| Some(file.path.parent()?.file_name()?.to_owned()));
         let packages = packages.sorted().dedup().collect_vec();
 
         // The program and the header go with the library that a build would link.

@@ -45,8 +45,7 @@ impl Linker {
                 linked.extend(library.map(|library| Linked { sdk, hit, library }));
             }
         }
-        let multiarch =
-            self.target.multiarch()?.map(|name| [format!("/usr/lib/{name}"), format!("/lib/{name}")]);
+        let multiarch = self.target.multiarch()?.map(|it| [format!("/usr/lib/{it}"), format!("/lib/{it}")]);
         let usual = ["/usr/lib64", "/lib64", "/usr/lib", "/lib"].map(Into::into);
         let defaults = directories(multiarch.into_iter().flatten().chain(usual), "a system folder");
         let listed = |name, why: &str| Known::Ok(directories(self.environment.path_list(name)?, why));
@@ -184,8 +183,7 @@ impl Linker {
             changes.push(Change::env(LOADER_PATH, [folder.to_string()].into_iter().chain(others).join(":")));
         }
         let variable = "CMAKE_EXE_LINKER_FLAGS";
-        let old =
-            self.settings.requested_or(variable, "LDFLAGS")?.map(|flags| flags.value).unwrap_or_default();
+        let old = self.settings.requested_or(variable, "LDFLAGS")?.map(|set| set.value).unwrap_or_default();
         let options = ["-rpath"].into_iter().chain((!link.rpath_link.is_empty()).then_some("-rpath-link"));
         let flags = options.map(|option| shell_word(&format!("-Wl,{option},{folder}")).into_owned());
         let flags = flags.chain([old]).join(" ");

@@ -137,8 +137,7 @@ impl Options {
             && option.is_on()
             && option.was_asked_for()
             && self.cx.driver.shows_every_define()
-            && let Some(event) =
-                self.cmakelists.outline()?.forced_off.get(name).filter(|event| event.is_certain)
+            && let Some(event) = self.cmakelists.outline()?.forced_off.get(name).filter(|it| it.is_certain)
         {
             let grounds = self.cmakelists.explain("switched off at", event)?;
             let origin = Origin::Forced("by the project".into());
@@ -157,8 +156,7 @@ impl Options {
         if spec.kind == OptionKind::Bool
             && !(is_listed && is_known_release)
             && (is_listed || self.spec(name).is_some())
-            && let Some(event) =
-                self.cmakelists.outline()?.declared.get(name).filter(|event| event.is_certain)
+            && let Some(event) = self.cmakelists.outline()?.declared.get(name).filter(|it| it.is_certain)
             && let Some(value) = &event.what.value
         {
             let declaration = self.cmakelists.explain("declared at", event)?.evidence.into_iter().take(1);

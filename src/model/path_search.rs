@@ -150,8 +150,7 @@ impl PathSearch {
             Piece::Lib64 => vec![Candidate::plain("lib64")],
             Piece::Variable(name) => {
                 let list = self.cx.option_text(name)?;
-                let values =
-                    list.split(';').filter(|value| !value.is_empty() && !value.ends_with("NOTFOUND"));
+                let values = list.split(';').filter(|item| !item.is_empty() && !item.ends_with("NOTFOUND"));
                 values.map(|value| Candidate::via(name, value)).collect()
             }
             Piece::Environment(name) => match name.strip_suffix('*') {

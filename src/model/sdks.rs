@@ -157,8 +157,7 @@ impl Sdks {
         });
         let taken: Vec<_> = hits.flatten().map(|hit| self.cx.machine.real(&hit.path)).try_collect()?;
         let mut installs = self.installs.of(sdk)?;
-        let is_taken =
-            |file: &Utf8PathBuf| self.cx.machine.real(file).is_ok_and(|real| taken.contains(&real));
+        let is_taken = |file: &Utf8PathBuf| self.cx.machine.real(file).is_ok_and(|it| taken.contains(&it));
         installs.retain(|install| !install.files().chain([&install.root]).any(is_taken));
         Ok(installs)
     }

@@ -45,8 +45,7 @@ impl Target {
         if let Some(evidence) = self.apple.architectures()?.evidence {
             return Ok(evidence);
         }
-        let language =
-            self.toolchain.usable_compilers()?.last().map_or(Language::Cxx, |compiler| compiler.language);
+        let language = self.toolchain.usable_compilers()?.last().map_or(Language::Cxx, |last| last.language);
         let compiler = self.toolchain.evidence(language)?;
         Ok(Evidence { text: format!("{}, builds for {}", compiler.text, self.arch()?.name()), ..compiler })
     }

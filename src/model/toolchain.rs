@@ -70,9 +70,8 @@ impl Toolchain {
     fn default_compiler(&self, language: Language) -> Known<Option<Hit>> {
         let first =
             if self.cx.holds_or(&self.cx.profile.cxx_first, false)? { Language::Cxx } else { Language::C };
-        let leader =
-            if first != language && self.needs_language(first)? { self.locate(first)? } else { None };
-        let leader = leader.map(|chosen| Utf8PathBuf::from(&chosen.compiler.command[0]));
+        let leader = (first != language && self.needs_language(first)?).then(|| self.locate(first));
+        let leader = leader.transpose()?.flatten().map(|one| Utf8PathBuf::from(&one.compiler.command[0]));
         let name = leader.as_ref().and_then(|path| path.file_name()).unwrap_or_default();
         let prefix = crate::base::pattern::matches(name, r"^(.+-)(?:clang|g?cc|[gc]\+\+)")?;
         let prefix = prefix.first().map_or("", |found| &found.groups[0]);

@@ -50,16 +50,12 @@ impl Tools {
             Tool::Python if self.cx.driver.python => ("driver-python", ["python3", "python"]),
             Tool::Python => ("python", ["python3", "python"]),
         };
-        let files: Vec<String> =
-            names.iter().map(|name| self.paths.program_files(name)).flatten_ok().try_collect()?;
+        let files = [self.paths.program_files(names[0])?, self.paths.program_files(names[1])?].concat();
 
         let mut copies: Vec<(Utf8PathBuf, Hit)> = Vec::new();
         for hit in self.paths.all_hits(self.cx.profile.place(place), Scope { root: None, files: &files })? {
-            if let Some(entry) =
-                self.cx.machine.entry(&hit.path)?.filter(|entry| entry.kind == EntryKind::Program)
-            {
-                copies.push((entry.real, hit));
-            }
+            let program = self.cx.machine.entry(&hit.path)?.filter(|entry| entry.kind == EntryKind::Program);
+            copies.extend(program.map(|entry| (entry.real, hit)));
         }
         Ok(copies.into_iter().unique_by(|(real, _)| real.clone()).map(|(_, hit)| hit).collect())
     }

@@ -29,8 +29,7 @@ pub fn is_signed(old: &[u8]) -> bool {
 fn file(project: &str, usage: &str, body: Vec<(&String, String)>, remarks: &[String]) -> String {
     let mut text = format!("# {SIGNATURE} for {}.\n# Use: {usage}\n", printable(project));
     for (why, statements) in &body.iter().chunk_by(|(why, _)| *why) {
-        text +=
-            &format!("\n# {}\n{}\n", printable(why), statements.map(|(_, statement)| statement).join("\n"));
+        text += &format!("\n# {}\n{}\n", printable(why), statements.map(|(_, line)| line).join("\n"));
     }
     if body.is_empty() {
         text += "\n# The defaults work as they are.\n";
@@ -103,8 +102,7 @@ pub fn cmake(recommendation: &Recommendation) -> FlagsFile {
 pub fn presets(recommendation: &Recommendation) -> FlagsFile {
     let Recommendation { project, command, .. } = recommendation;
     let literal = |text: &str| text.replace('$', "${dollar}");
-    let folder =
-        command.build_folder.as_ref().map_or("${sourceDir}/build".into(), |path| literal(path.as_str()));
+    let folder = command.build_folder.as_ref().map_or("${sourceDir}/build".into(), |it| literal(it.as_str()));
     let mut configure = json!({ "name": PRESET, "description": project.description, "binaryDir": folder, "cacheVariables": {}, "environment": {} });
     let mut builds = json!({ "name": PRESET, "configurePreset": PRESET });
     let (mut reasons, mut cautions) = (Map::new(), wrong_driver(recommendation));

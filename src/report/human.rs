@@ -71,8 +71,7 @@ pub fn reasons(recommendation: &Recommendation) -> String {
 pub fn warnings(recommendation: &Recommendation, cautions: &[String], detail: Detail) -> String {
     let Recommendation { changes, caveats, remaining, .. } = recommendation;
     let given_up = changes.iter().filter(|repair| repair.cost == Cost::Request);
-    let given_up =
-        given_up.map(|repair| format!("{} is not as you asked ({})", repair.change.name(), repair.why));
+    let given_up = given_up.map(|one| format!("{} is not as you asked ({})", one.change.name(), one.why));
     let warnings = caveats.iter().cloned().chain(given_up).chain(cautions.iter().cloned());
     let warnings = warnings.map(|warning| format!("warning: {}\n", printable(&warning)));
     let findings = remaining.with_severity(Severity::Warning).filter(|_| detail > Detail::Quiet);
@@ -121,8 +120,7 @@ pub fn details(finding: &Finding) -> String {
 }
 
 fn styled_details(finding: &Finding) -> String {
-    let mut text =
-        table(finding.evidence.iter().map(|evidence| [evidence.subject.clone(), evidence.text.clone()]));
+    let mut text = table(finding.evidence.iter().map(|row| [row.subject.clone(), row.text.clone()]));
     let verb = if finding.severity == Severity::Error { "fails" } else { "may fail" };
     let symptom = finding.symptom.as_deref().map(|text| printable(text).replace(", or: ", "\" or \""));
     text += &match (finding.stage, symptom) {

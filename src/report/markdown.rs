@@ -35,8 +35,7 @@ pub fn check(report: &Report) -> String {
     let machine = report.host.cpu_and_os.as_ref();
     let machine = machine.map(|(cpu, os)| format!("  {}, {}\n", printable(cpu), os.name()));
     let asked = report.options.iter().filter(|(_, option)| option.is_requested);
-    let asked =
-        table(asked.map(|(name, option)| [format!("{name}={}", option.value), option.origin.clone()]));
+    let asked = table(asked.map(|(name, set)| [format!("{name}={}", set.value), set.origin.clone()]));
     sections.push("### The build\n".into());
     sections.extend(fenced(&shortened(&(machine.unwrap_or_default() + &human::selection(report) + &asked))));
     sections.join("\n")

@@ -30,8 +30,7 @@ fn style_of(severity: Severity) -> Style {
 
 /// The first file and line in the evidence, relative to the current folder.
 fn location(report: &Report, finding: &Finding) -> Option<(Utf8PathBuf, usize)> {
-    let (path, line) =
-        finding.evidence.iter().find_map(|evidence| evidence.path.as_ref().zip(evidence.line))?;
+    let (path, line) = finding.evidence.iter().find_map(|row| row.path.as_ref().zip(row.line))?;
     Some((tidy(path.strip_prefix(&report.current_folder).unwrap_or(path)), line))
 }
 

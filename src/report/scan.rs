@@ -36,8 +36,7 @@ pub fn scan(inventory: &Inventory) -> String {
 
 fn compiler(compiler: &TestedCompiler) -> [String; 3] {
     let release = compiler.identity.as_ref().and_then(|identity| identity.label());
-    let note =
-        |failure: &Failure| format!("; an empty program fails ({}): {}", culprit(failure), failure.message);
+    let note = |how: &Failure| format!("; an empty program fails ({}): {}", culprit(how), how.message);
     let command = compiler.command.join(" ") + &compiler.failure.as_ref().map(note).unwrap_or_default();
     [compiler.language.title().into(), release.unwrap_or_default(), command]
 }

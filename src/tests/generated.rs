@@ -14,7 +14,7 @@ use crate::knowledge::profile::condition::{Condition, Message};
 use crate::knowledge::profile::{
     self, Case, Cases, Choice, Dependency, Limit, Literal, PathTemplate, Pattern, Spanned,
 };
-use crate::report::{wire};
+use crate::report::wire;
 
 /// For the types that have a hand-written `Deserialize`.
 macro_rules! schemas {

@@ -64,9 +64,8 @@ pub enum RegisterState {
 }
 
 static EXTENSIONS: LazyLock<Vec<Extension>> = LazyLock::new(|| {
-    let extensions =
-        ["x86.toml", "arm.toml"].into_iter().flat_map(super::manifest::<IndexMap<String, Extension>>);
-    extensions.map(|(name, extension)| Extension { name, ..extension }).collect()
+    let all = ["x86.toml", "arm.toml"].into_iter().flat_map(super::manifest::<IndexMap<String, Extension>>);
+    all.map(|(name, extension)| Extension { name, ..extension }).collect()
 });
 
 pub fn all() -> &'static [Extension] {

@@ -34,12 +34,11 @@ fn uses<'p>(profile: &'p Profile, node: Node) -> Option<(Vec<Node<'p>>, Range<us
             return Some((places.collect(), templates.first()?.span.clone()));
         }
     };
-    let named =
-        conditions.iter().flat_map(|condition| condition.expr.leaves()).filter_map(|leaf| match leaf {
-            Expr::Fact { name, .. } if profile.facts.contains_key(name.as_str()) => Some(Node::Fact(name)),
-            Expr::Option(name) => Some(Node::Option(name)),
-            _ => None,
-        });
+    let named = conditions.iter().flat_map(|when| when.expr.leaves()).filter_map(|leaf| match leaf {
+        Expr::Fact { name, .. } if profile.facts.contains_key(name.as_str()) => Some(Node::Fact(name)),
+        Expr::Option(name) => Some(Node::Option(name)),
+        _ => None,
+    });
     Some((named.collect(), conditions.first()?.span.clone()))
 }
 

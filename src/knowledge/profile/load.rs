@@ -146,9 +146,8 @@ pub fn parse_file(path: &Utf8Path, text: String) -> Result<Layer> {
     }
     let raw = toml::from_str::<RawProfile>(&text);
     // A file for a newer buildprobe may fail to parse in any number of misleading ways.
-    let is_plain =
-        |raw: &RawProfile| raw.format.unwrap_or(FORMAT) == FORMAT && raw.required_version.is_none();
-    if !raw.as_ref().is_ok_and(is_plain) {
+    let is_ours = |raw: &RawProfile| raw.format.unwrap_or(FORMAT) == FORMAT && raw.required_version.is_none();
+    if !raw.as_ref().is_ok_and(is_ours) {
         let heading: Heading = toml::from_str(&text).map_err(refused)?;
         heading.check(|error, span| error.at(path.as_str(), &text, span))?;
     }

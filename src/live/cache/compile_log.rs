@@ -148,8 +148,7 @@ impl CompileLog {
     fn launcher(&self, planned: &Dependencies) -> Option<&Utf8PathBuf> {
         let nvcc_folders = self.plan.lines().filter_map(|line| line.strip_prefix("#$ _HERE_="));
         let nvcc = nvcc_folders.map(|folder| Utf8Path::new(folder).join("nvcc"));
-        let named: Dependencies =
-            planned.iter().cloned().chain(nvcc).filter_map(|path| real(&path)).collect();
+        let named: Dependencies = planned.iter().cloned().chain(nvcc).filter_map(|it| real(&it)).collect();
         self.drivers.iter().find(|driver| real(driver).is_none_or(|real| !named.contains(&real)))
     }
 

@@ -36,8 +36,7 @@ impl Mentions {
         }
         let templates = outline.templates.iter().filter_map(|file| context.text(file));
         templates.for_each(|text| mentions.add_words(&text));
-        let mut files: IndexSet<_> =
-            chain!(&outline.files, &outline.skipped_files, &others).cloned().collect();
+        let mut files: IndexSet<_> = chain!(&outline.files | &outline.skipped_files, others).collect();
         for index in 0..MAX_FILES {
             let Some(file) = files.get_index(index) else { break };
             files.extend(mentions.scan(file, context));

@@ -157,8 +157,7 @@ impl Shell<'_> {
                 let install = pip::parse(words, 2)?;
                 let below = if self.scope.machine.os()? == Os::Windows { "Scripts" } else { "bin" };
                 let active = self.scope.exported("VIRTUAL_ENV")?.or(self.scope.exported("CONDA_PREFIX")?);
-                let python =
-                    install.python.clone().or(active.map(|folder| format!("{folder}/{below}/python")));
+                let python = install.python.clone().or(active.map(|root| format!("{root}/{below}/python")));
                 self.start(Tool::Pip(install), python.as_ref())?;
             }
             ("python" | "py", [script, ..]) if Utf8Path::new(script).file_name() == Some("setup.py") => {
@@ -215,8 +214,7 @@ impl Shell<'_> {
         // The value of the last of these options, whether it is attached or in the next word.
         let after = |names: &[&str]| {
             let index = words.iter().rposition(|word| names.iter().any(|name| word.starts_with(name)))?;
-            let value =
-                names.iter().find_map(|name| words[index].strip_prefix(name))?.trim_start_matches('=');
+            let value = names.iter().find_map(|one| words[index].strip_prefix(one))?.trim_start_matches('=');
             Some(if value.is_empty() { words.get(index + 1).copied().unwrap_or_default() } else { value })
         };
         let is_cmake = name.starts_with("cmake");
@@ -234,8 +232,7 @@ impl Shell<'_> {
         };
         let cores = self.scope.machine.resources()?.cores;
         let Some(found) = &mut self.found else { return Ok(()) };
-        let has_ninja =
-            name == "ninja" || matches!(&found.tool, Tool::Cmake(arguments) if arguments.names_ninja());
+        let has_ninja = name == "ninja" || matches!(&found.tool, Tool::Cmake(given) if given.names_ninja());
         let asked =
             after(&["-j", "--jobs", "--parallel"]).map(|count| count.parse().ok().filter(|count| *count > 0));
         let jobs = match asked {

@@ -78,8 +78,7 @@ impl<'p> Expander<'p> {
         let refused = || self.error(&format!("{condition} is not a condition"));
         let text = |value: &Value| self.text(value.as_str().ok_or_else(refused)?, 0);
         let list = |key: &str| condition[key].as_array().ok_or_else(refused);
-        let truths =
-            || list("conditions")?.iter().map(|inner| self.is_met(inner)).collect::<Result<Vec<bool>>>();
+        let truths = || list("conditions")?.iter().map(|one| self.is_met(one)).collect::<Result<Vec<_>>>();
         let Some(kind) = condition["type"].as_str() else {
             return condition.as_bool().or(condition.is_null().then_some(true)).ok_or_else(refused);
         };

@@ -95,9 +95,8 @@ impl<'a> Presets<'a> {
 
     fn add(&mut self, path: Utf8PathBuf, includers: &mut Vec<Utf8PathBuf>) -> Result<()> {
         if includers.contains(&path) || includers.len() == MAX_DEPTH {
-            let message =
-                format!("the includes of {path} go round in a circle, or more than {MAX_DEPTH} deep");
-            return Err(Error::new(message));
+            let fault = format!("the includes of {path} go round in a circle, or more than {MAX_DEPTH} deep");
+            return Err(Error::new(fault));
         }
         let text = match ((self.context.read)(&path)?, includers.last()) {
             (Some(text), _) if self.files.iter().all(|(known, _)| *known != path) => text,

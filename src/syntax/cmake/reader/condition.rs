@@ -146,8 +146,7 @@ impl<'w> Condition<'w, '_> {
             return pattern::is_match(left, right).ok();
         }
         let (kind, orderings) = comparison(test)?;
-        let padded =
-            |text: &str| Version::leading(&format!("{text}.0.0.0")).map(|version| version.truncated(4));
+        let padded = |text: &str| Version::leading(&format!("{text}.0.0.0")).map(|long| long.truncated(4));
         let ordering = match kind {
             "STR" => Some(left.cmp(right)),
             "VERSION_" => Some(padded(left).filter(|version| version.precision() == 4)?.cmp(&padded(right)?)),

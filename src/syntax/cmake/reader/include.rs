@@ -87,8 +87,7 @@ impl Reader<'_> {
                 "add_subdirectory" => Self::subdirectory_file,
                 _ => return,
             };
-            let file =
-                self.state.expand(command.first_argument()).first().and_then(|name| locate(self, name));
+            let file = self.state.expand(command.first_argument()).first().and_then(|it| locate(self, it));
             self.state.outline.skipped_files.extend(file);
         });
     }

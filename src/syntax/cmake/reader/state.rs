@@ -120,8 +120,7 @@ impl<'c> State<'c> {
 
     pub fn may_have_target(&self, name: &str) -> bool {
         let name = name.to_ascii_lowercase();
-        let fits =
-            |target: &Value| target.known().map_or(name.starts_with(target.prefix()), |all| all == name);
+        let fits = |one: &Value| one.known().map_or(name.starts_with(one.prefix()), |all| all == name);
         let is_any_possible = self.has_loaded_a_package || self.outline.is_partial || self.outline.downloads;
         is_any_possible || self.targets.iter().any(fits)
     }
