@@ -49,8 +49,9 @@ pub mod stray_byte {
     }
 
     pub fn restore(text: &str) -> Vec<u8> {
-        let mut bytes = Vec::with_capacity(text.len());
-        for c in text.chars() {
+        let (plain, rest) = text.split_at(if text.is_ascii() { text.len() } else { 0 });
+        let mut bytes = Vec::from(plain);
+        for c in rest.chars() {
             match hidden_in(c) {
                 Some(byte) => bytes.push(byte),
                 None => bytes.extend(c.encode_utf8(&mut [0; 4]).bytes()),

@@ -48,7 +48,9 @@ pub fn run(arguments: &Arguments, detail: Detail) -> Result<bool> {
         Format::Markdown => Parts { selection: true, options: true, host: true, ..shown },
         _ => shown,
     };
-    let report = Report::new(&Repairer::new(arguments.request.load()?), parts, arguments.strict);
+    // The process ends next, so freeing the model would only take time.
+    let repairer = std::mem::ManuallyDrop::new(Repairer::new(arguments.request.load()?));
+    let report = Report::new(&repairer, parts, arguments.strict);
     if file.is_some() {
         output::print(&human::check(&report, detail))?;
     }

@@ -24,6 +24,11 @@ static TIME_LIMIT: LazyLock<Duration> = LazyLock::new(|| {
 
 /// Starts the worker process and handles Ctrl-C. After this the program must end through `exit`.
 pub fn enter() {
+    // glibc grows a thread's heap one page at a time, which takes a tenth of a warm check.
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    #[allow(unsafe_code)]
+    // SAFETY: it only sets a number, and no other thread has started.
+    let _ = unsafe { libc::mallopt(libc::M_TOP_PAD, 8 << 20) };
     #[cfg(target_os = "linux")]
     worker::start();
     interrupt::listen();

@@ -10,7 +10,7 @@ use crate::base::stray_byte;
 pub fn text(name: &OsStr) -> String {
     let chunks = name.as_encoded_bytes().utf8_chunks();
     let hide = |byte: &u8| stray_byte::hide(*byte);
-    chunks.flat_map(|chunk| chunk.valid().chars().chain(chunk.invalid().iter().map(hide))).collect()
+    chunks.map(|one| one.valid().to_owned() + &String::from_iter(one.invalid().iter().map(hide))).collect()
 }
 
 pub fn native(text: &str) -> OsString {
