@@ -48,8 +48,7 @@ impl Error {
     /// Points at `span` of a file's `text`.
     pub fn at(self, file: &str, text: &str, span: Range<usize>) -> Self {
         let span = text.floor_char_boundary(span.start)..text.floor_char_boundary(span.end);
-        let excerpt = Excerpt { file: file.into(), text: text.into(), span };
-        Self { excerpt: Some(excerpt.into()), ..self }
+        Self { excerpt: Some(Excerpt { file: file.into(), text: text.into(), span }.into()), ..self }
     }
 
     pub fn render(&self, renderer: &Renderer) -> String {

@@ -26,16 +26,6 @@ impl Repairer {
         Self { base, judgements: RefCell::default() }
     }
 
-    /// A repairer of the changed build, which keeps the judgements that apply to it.
-    #[cfg(test)]
-    pub fn after(&self, changes: &[Change]) -> Self {
-        let judgements = self.judgements.borrow();
-        let kept = judgements
-            .iter()
-            .filter_map(|(all, judgement)| Some((all.strip_prefix(changes)?.into(), judgement.clone())));
-        Self { base: self.base.with_changes(changes), judgements: RefCell::new(kept.collect()) }
-    }
-
     pub fn judge(&self, changes: &[Change]) -> Rc<Judgement> {
         let mut judgements = self.judgements.borrow_mut();
         judgements.entry(changes.into()).or_insert_with(|| judge(&self.base, changes).into()).clone()
@@ -125,4 +115,20 @@ pub fn minimal<T: Clone>(mut items: Vec<T>, suffices: impl Fn(&[T]) -> bool) -> 
         }
     }
     items
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    impl Repairer {
+        /// A repairer of the changed build, which keeps the judgements that apply to it.
+        pub fn after(&self, changes: &[Change]) -> Self {
+            let judgements = self.judgements.borrow();
+            let kept = judgements
+                .iter()
+                .filter_map(|(all, judgement)| Some((all.strip_prefix(changes)?.into(), judgement.clone())));
+            Self { base: self.base.with_changes(changes), judgements: RefCell::new(kept.collect()) }
+        }
+    }
 }

@@ -54,8 +54,7 @@ fn enable_extensions(Judgement { build, .. }: &Judgement) -> Known<Vec<Fix>> {
     let mut fixes = Vec::new();
     for name in build.options.names() {
         let spec = build.options.spec(&name).filter(|spec| !spec.isa.is_empty());
-        let spec = spec.filter(|spec| build.options.is_in_release(spec));
-        let Some(spec) = spec else { continue };
+        let Some(spec) = spec.filter(|spec| build.options.is_in_release(spec)) else { continue };
         let arches = build.target.arches()?;
         if !spec.isa.iter().all(|extension| arches.iter().all(|arch| extension.is_of(*arch))) {
             continue;

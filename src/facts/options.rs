@@ -47,8 +47,7 @@ fn demand_for(build: &Build, need: &str, explicit: bool) -> Known<Reading> {
 }
 
 fn forced_off(build: &Build) -> Known<Reading> {
-    let (mut names, mut evidence) = (Vec::new(), Vec::new());
-    let mut fixes = Vec::new();
+    let (mut names, mut evidence, mut fixes) = (Vec::new(), Vec::new(), Vec::new());
     for name in &build.options.names() {
         if build.settings.requested(name)?.is_some() {
             let option = build.options.get(name)?;

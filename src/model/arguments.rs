@@ -121,9 +121,7 @@ fn taking(build: &Build, arguments: &Arguments, origin: &Origin) -> Result<Reque
     }
     for step in &arguments.steps {
         match step {
-            Step::Define(define) => {
-                request.define(define.clone(), origin.clone());
-            }
+            Step::Define(define) => request.define(define.clone(), origin.clone()),
             Step::InitialCache(file) => {
                 request = with_initial_cache(&build.with_request(request).settings, file.as_str().into())?
             }
