@@ -3,6 +3,7 @@
 mod base;
 mod check;
 mod cli;
+mod deep;
 mod facts;
 mod host;
 mod knowledge;

@@ -9,11 +9,17 @@ pub struct Evidence {
     pub text: String,
     pub path: Option<Utf8PathBuf>,
     pub line: Option<usize>,
+    /// The text is what a tool printed, and may have several lines.
+    pub is_quotation: bool,
 }
 
 impl Evidence {
     pub fn new(subject: impl Into<String>, text: impl Into<String>) -> Self {
-        Self { subject: subject.into(), text: text.into(), path: None, line: None }
+        Self { subject: subject.into(), text: text.into(), path: None, line: None, is_quotation: false }
+    }
+
+    pub fn quotation(subject: &str, text: &str) -> Self {
+        Self { is_quotation: true, ..Self::new(subject, text) }
     }
 
     pub fn at(self, path: &Utf8Path, line: Option<usize>) -> Self {

@@ -1,5 +1,6 @@
 //! Small types and helpers that every layer shares. Nothing here touches the outside world.
 
+mod coverage;
 mod error;
 mod finding;
 mod language;
@@ -15,11 +16,22 @@ mod which;
 mod windows_words;
 
 pub use self::{
-    error::*, finding::*, language::*, one_or_many::*, paths::*, platform::*, setting::*, shell::*, text::*,
-    version::*, which::*,
+    coverage::*, error::*, finding::*, language::*, one_or_many::*, paths::*, platform::*, setting::*,
+    shell::*, text::*, version::*, which::*,
 };
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
+
+/// Declares types that appear in the JSON output, and so in `schemas/`. Their keys may be added to,
+/// but never renamed or removed.
+macro_rules! json_types {
+    ($($item:item)*) => { $(
+        #[derive(serde::Serialize)]
+        #[cfg_attr(test, derive(schemars::JsonSchema))]
+        $item
+    )* };
+}
+pub(crate) use json_types;
 
 /// Ignores poisoning: no update under these locks can be left half done.
 pub fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {

@@ -71,6 +71,14 @@ pub fn listed(items: &[String]) -> String {
     }
 }
 
+/// `text` on one line, cut after a whole word if it is long.
+pub fn abridged(text: &str) -> String {
+    const MAX_BYTES: usize = 240;
+    let line = text.split_whitespace().join(" ");
+    let end = line.match_indices(' ').map(|(at, _)| at).find(|at| *at > MAX_BYTES);
+    end.map_or(line.clone(), |end| format!("{} ...", &line[..end]))
+}
+
 pub fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }

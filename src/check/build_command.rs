@@ -115,7 +115,8 @@ impl BuildCommand {
         (request.folders.current, request.build_folder.removed) = (folder, removed);
         let Invocation { jobs, open_files, updates_submodules, .. } = self.invocation;
         (request.command.jobs, request.command.open_files) = (jobs, open_files);
-        request.command.updates_submodules = updates_submodules;
+        (request.command.updates_submodules, request.command.goal) =
+            (updates_submodules, self.invocation.goal.clone());
         request.build_folder.path = self.build_folder.clone().or(request.build_folder.path.take());
         if let Source::Package { name, .. } = &self.source {
             request.command.package = Some(name.clone());

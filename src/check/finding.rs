@@ -15,6 +15,8 @@ pub struct Finding {
     pub symptom: Option<String>,
     pub evidence: Vec<Evidence>,
     pub fixes: Vec<OfferedFix>,
+    /// The real command that failed in a deep check, ready to paste.
+    pub command: Option<String>,
 }
 
 impl Finding {

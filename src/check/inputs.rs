@@ -6,12 +6,18 @@ use super::build_command::{BuildCommand, Source, profile_of};
 use crate::base::{Cpu, Error, Gpu, Gpus, Origin, Result, Setting, Version, line_at};
 use crate::facts::vocabulary;
 use crate::knowledge::catalog::cpus;
-use crate::knowledge::profile::{self, GENERIC, Layer, Profile, is_file_name, parse_file};
+use crate::knowledge::profile::{self, DEEP, GENERIC, Layer, Profile, is_file_name, parse_file};
 use crate::machine::{Machine, Snapshot};
 use crate::model::{Basis, Checkout, Release, Request, RunOn};
 use crate::syntax::command::{Tool, unknown_program};
 
 const TEAM_FILE: &str = "buildprobe.toml";
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Depth {
+    Quick,
+    Deep,
+}
 
 pub fn read_layer(files: &Machine, name: &str) -> Result<Layer> {
     let is_file = is_file_name(name, "toml");
@@ -23,13 +29,17 @@ pub fn read_snapshot(files: &Machine, path: &Utf8Path) -> Result<Machine> {
 }
 
 /// A file with no `extends` extends the profile that is detected for the checkout.
-pub fn load_profile(mut tops: Vec<Layer>, checkout: Option<&Checkout>, files: &Machine) -> Result<Profile> {
+pub fn load_profile(tops: Vec<Layer>, checkout: Option<&Checkout>, files: &Machine) -> Result<Profile> {
+    Profile::load(with_base(tops, checkout)?, &|path| files.strict_text(path), vocabulary())
+}
+
+fn with_base(mut tops: Vec<Layer>, checkout: Option<&Checkout>) -> Result<Vec<Layer>> {
     if tops.first().is_none_or(|top| !top.is_built_in && top.raw.extends.is_none()) {
         let is_own_project = tops.first().is_some_and(|top| top.raw.project.is_some());
         let detected = checkout.filter(|_| !is_own_project).map(Checkout::project).transpose()?.flatten();
         tops.insert(0, detected.map_or_else(|| profile::built_in(GENERIC), Ok)?);
     }
-    Profile::load(tops, &|path| files.strict_text(path), vocabulary())
+    Ok(tops)
 }
 
 /// The settings, waivers and targets that a profile's files ask for.
@@ -106,14 +116,21 @@ pub fn find_checkout(
 }
 
 /// `name` is the value of `--profile`, and `of_package` the profile of a package that pip will download.
-pub fn choose_profile(checkout: &Checkout, name: Option<&str>, of_package: Option<Layer>) -> Result<Profile> {
+pub fn choose_profile(
+    checkout: &Checkout,
+    name: Option<&str>,
+    of_package: Option<Layer>,
+    depth: Depth,
+) -> Result<Profile> {
     let layers = match name.map(|name| read_layer(&checkout.files, name)).transpose()? {
         Some(file) if !file.is_built_in => {
             [Vec::from_iter(of_package), with_team_file(checkout, Some(file))?].concat()
         }
         named => with_team_file(checkout, named.or(of_package))?,
     };
-    load_profile(layers, Some(checkout), &checkout.files)
+    let deep = (depth == Depth::Deep).then(|| profile::built_in(DEEP)).transpose()?;
+    let layers = deep.into_iter().chain(with_base(layers, Some(checkout))?).collect();
+    Profile::load(layers, &|path| checkout.files.strict_text(path), vocabulary())
 }
 
 /// The `named` profile and the checkout's buildprobe.toml, the one that overrides the other last.

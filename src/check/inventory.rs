@@ -6,8 +6,9 @@ use indexmap::IndexMap;
 use itertools::Itertools;
 use rayon::prelude::*;
 
+use super::optional_text;
 use super::prefetch::prefetch_tools;
-use super::{json_types, optional_text};
+use crate::base::json_types;
 use crate::base::{Cpu, Gpus, Known, Language, Os};
 use crate::knowledge::catalog::{cpus, isa, sdks};
 use crate::machine::{Identity, Machine};

@@ -12,8 +12,8 @@ use crate::facts::needs_kernel_trial;
 use crate::knowledge::catalog::sdks::{self, Sdk};
 use crate::knowledge::profile::{FixSpec, Literal, Rule};
 use crate::model::{
-    Build, Reading, Selection, firing_in_other_release, first_firing, host_compiler_fixes, selecting_fixes,
-    variants,
+    Build, Reading, Selection, firing_in_other_release, first_firing, host_compiler_fixes, is_about_fault,
+    selecting_fixes, variants,
 };
 
 pub struct Judgement {
@@ -47,7 +47,7 @@ fn found_sdks(judged: &Build) -> Vec<(&'static Sdk, Rc<Vec<Selection>>)> {
 
 fn apply_rules(build: &Build) -> (Verdict, HashMap<String, Vec<Fix>>) {
     prefetch_tools(build);
-    let codes = build.profile.rules.keys();
+    let codes = build.profile.rules.keys().filter(|code| !is_about_fault(build, code));
     let needs_gpu_compiler =
         |code: &&String| variants(build, code).any(|rule| rule.when.expr.names_fact(needs_kernel_trial));
     // The GPU compiler is slow, so its trials run in the background and its rules come last.
@@ -105,7 +105,7 @@ fn finding_in_other_release(build: &Build, code: &str) -> Option<(Finding, Vec<F
     Some((Finding { severity: finding.severity.max(Severity::Warning), message, ..finding }, fixes))
 }
 
-fn finding(build: &Build, rule: &Rule, reading: Reading) -> (Finding, Vec<Fix>) {
+pub(super) fn finding(build: &Build, rule: &Rule, reading: Reading) -> (Finding, Vec<Fix>) {
     let declared = rule.fixes.iter().flat_map(|fix| fixes(build, fix).unwrap_or_default());
     let finding = Finding {
         code: rule.code.get_ref().clone(),
@@ -116,6 +116,7 @@ fn finding(build: &Build, rule: &Rule, reading: Reading) -> (Finding, Vec<Fix>) 
         symptom: rule.symptom.as_ref().map(|symptom| build.fill(symptom)),
         evidence: reading.evidence.into_iter().unique().collect(),
         fixes: Vec::new(),
+        command: None,
     };
     (finding, reading.fixes.into_iter().chain(declared).collect())
 }

@@ -3,14 +3,16 @@
 use camino::{Utf8Path, Utf8PathBuf};
 use indexmap::IndexMap;
 
+use super::deep;
 use super::finding::Verdict;
 use super::judge::Judgement;
+use super::optional_text;
 use super::repair::Repairer;
 use super::tools::chosen_tools;
-use super::{json_types, optional_text};
-use crate::base::{Language, Os};
+use crate::base::json_types;
+use crate::base::{Coverage, Language, Os};
 use crate::machine::Family;
-use crate::model::{Basis, Build, Hit, Selection, variants};
+use crate::model::{Basis, Build, Hit, Observed, Selection, variants};
 
 /// A part that `Parts` did not ask for is empty.
 pub struct Report {
@@ -27,6 +29,8 @@ pub struct Report {
     pub features: Vec<(String, bool)>,
     pub options: IndexMap<String, OptionValue>,
     pub host: Host,
+    /// How far a deep check looked.
+    pub deep: Option<Coverage>,
 }
 
 /// The parts of a report that take further work, and that only some formats show.
@@ -106,7 +110,18 @@ json_types! {
 
 impl Report {
     pub fn new(repairer: &Repairer, parts: Parts, strict: bool) -> Self {
-        let (judgement, verdict) = (repairer.judge(&[]), repairer.verdict(&[]));
+        Self::of(&repairer.judge(&[]), repairer.verdict(&[]), parts, strict)
+    }
+
+    pub fn of_deep_check(repairer: &Repairer, observed: Observed, parts: Parts, strict: bool) -> Self {
+        let coverage = observed.coverage.clone();
+        Self {
+            deep: Some(coverage),
+            ..Self::of(&repairer.judge(&[]), deep::verdict(repairer, observed.into()), parts, strict)
+        }
+    }
+
+    fn of(judgement: &Judgement, verdict: Verdict, parts: Parts, strict: bool) -> Self {
         let build = &judgement.build;
         let codes = verdict.findings.iter().map(|finding| &finding.code);
         let codes = codes.chain(verdict.unchecked.iter().map(|rule| &rule.code));
@@ -115,17 +130,23 @@ impl Report {
             project: Project::of(build),
             explanations: codes.map(|code| (code.clone(), explanation(code))).collect(),
             current_folder: build.request.folders.started_in.clone(),
-            selected: if parts.selection { selected(&judgement, parts) } else { IndexMap::new() },
+            selected: if parts.selection { selected(judgement, parts) } else { IndexMap::new() },
             features: if parts.selection { build.options.features() } else { Vec::new() },
             options: if parts.options { options(build) } else { IndexMap::new() },
             host: if parts.host { host(build) } else { Host::default() },
             verdict,
             strict,
+            deep: None,
         }
     }
 
     pub fn passes(&self) -> bool {
-        self.verdict.passes(self.strict)
+        self.verdict.passes(self.strict) && self.incomplete().is_none()
+    }
+
+    /// Why a deep check has no verdict. An error is a verdict, whatever else could not be tried.
+    pub fn incomplete(&self) -> Option<&str> {
+        self.deep.as_ref()?.incomplete.as_deref().filter(|_| self.verdict.passes(false))
     }
 }
 

@@ -3,19 +3,35 @@ use clap::{Args, ValueEnum};
 
 use super::input::RequestArguments;
 use super::output;
-use crate::base::Result;
+use crate::base::{Error, Result};
+use crate::check::inputs::Depth;
 use crate::check::repair::Repairer;
 use crate::check::report::{Parts, Report};
+use crate::deep::{self, Budget};
 use crate::report::human::Detail;
 use crate::report::{github, human, json, junit, markdown, sarif};
+use std::time::Duration;
 
 #[derive(Args)]
 #[command(after_help = "Examples:
   buildprobe check -- cmake -B build -DGGML_CUDA=ON
+  buildprobe check --deep -- cmake --preset release
   buildprobe check ~/src/Paddle -DWITH_GPU=ON
   USE_CUDA=1 buildprobe check --profile pytorch --project-version 2.4
   buildprobe check -DENABLE_AVX2=ON --run-on x86-64-v2")]
 pub struct Arguments {
+    /// Also run the real configure and a sample of the real commands, in a scratch copy
+    #[arg(long)]
+    deep: bool,
+
+    /// Spend this long on compiles [default: up to 30, and only on the most telling files]
+    #[arg(long, value_name = "SECONDS", requires = "deep", value_parser = clap::value_parser!(u32).range(1..))]
+    budget: Option<u32>,
+
+    /// Let the project's commands use the network
+    #[arg(long, requires = "deep")]
+    online: bool,
+
     /// Fail on warnings and unchecked rules too
     #[arg(long)]
     strict: bool,
@@ -39,6 +55,23 @@ enum Format {
     Markdown,
 }
 
+impl Arguments {
+    fn report(&self, parts: Parts) -> Result<Report> {
+        const DEFAULT_SECONDS: u32 = 30;
+        let build = self.request.load(if self.deep { Depth::Deep } else { Depth::Quick })?;
+        // The process ends next, so freeing the model would only take time.
+        let repairer = std::mem::ManuallyDrop::new(Repairer::new(build.clone()));
+        if !self.deep {
+            return Ok(Report::new(&repairer, parts, self.strict));
+        }
+        deep::admit(&build)?;
+        let time = Duration::from_secs(self.budget.unwrap_or(DEFAULT_SECONDS).into());
+        let observed =
+            deep::observe(&build, Budget { time, is_spent_whole: self.budget.is_some() }, self.online);
+        Ok(Report::of_deep_check(&repairer, observed, parts, self.strict))
+    }
+}
+
 pub fn run(arguments: &Arguments, detail: Detail) -> Result<bool> {
     let (format, file) = (arguments.format, arguments.output.as_deref());
     // With a file, the report for people is printed too.
@@ -48,9 +81,7 @@ pub fn run(arguments: &Arguments, detail: Detail) -> Result<bool> {
         Format::Markdown => Parts { selection: true, options: true, host: true, ..shown },
         _ => shown,
     };
-    // The process ends next, so freeing the model would only take time.
-    let repairer = std::mem::ManuallyDrop::new(Repairer::new(arguments.request.load()?));
-    let report = Report::new(&repairer, parts, arguments.strict);
+    let report = arguments.report(parts)?;
     if file.is_some() {
         output::print(&human::check(&report, detail))?;
     }
@@ -62,5 +93,6 @@ pub fn run(arguments: &Arguments, detail: Detail) -> Result<bool> {
         Format::Github => output::deliver(github::check(&report), file),
         Format::Markdown => output::deliver(markdown::check(&report), file),
     }?;
-    Ok(report.passes())
+    let incomplete = |reason| Err(Error::new(format!("the deep check is incomplete: {reason}")));
+    report.incomplete().map_or(Ok(report.passes()), incomplete)
 }

@@ -10,7 +10,7 @@ use serde::de::IntoDeserializer;
 use crate::base::{Define, EntryKind, Error, Origin, Result, Severity, Version, parse_define};
 use crate::check::build_command::BuildCommand;
 use crate::check::inputs::{
-    choose_profile, find_checkout, find_release, read_snapshot, run_on, stored_request,
+    Depth, choose_profile, find_checkout, find_release, read_snapshot, run_on, stored_request,
 };
 use crate::host;
 use crate::knowledge::profile;
@@ -57,7 +57,7 @@ pub struct RequestArguments {
     /// Make a finding an error, a warning or a note
     #[arg(long, value_name = "CODE=LEVEL", value_parser = parse_severity)]
     severity: Vec<(String, Severity)>,
-    /// The cmake, setup.py or pip command that you would run; it is only read
+    /// The cmake, setup.py or pip command that you would run; it is only read, unless --deep is given
     #[arg(last = true, value_name = "BUILD COMMAND")]
     command: Vec<String>,
 }
@@ -69,17 +69,27 @@ fn parse_severity(text: &str) -> Result<(String, Severity), String> {
 }
 
 impl RequestArguments {
-    pub fn load(&self) -> Result<Rc<Build>> {
+    pub fn load(&self, depth: Depth) -> Result<Rc<Build>> {
+        if depth == Depth::Deep && self.machine.is_some() {
+            let advice = "run it on that machine, or leave out --deep; --run-on takes a snapshot too";
+            return Err(Error::new("--deep runs the real tools, which a snapshot does not have").help(advice));
+        }
         profile::parse_shared_ahead();
         let folder = host::current_folder()
             .map_err(|error| Error::new(format!("cannot read the current folder: {error}")))?;
         let files = Machine::new(ThisMachine);
         let snapshot = self.machine.as_deref().map(|path| read_snapshot(&files, path)).transpose()?;
-        self.load_on(snapshot.unwrap_or_else(|| Machine::new(ThisMachine)), files, folder)
+        self.load_on(snapshot.unwrap_or_else(|| Machine::new(ThisMachine)), files, folder, depth)
     }
 
     /// `machine` is the one that builds, and `files` the one that holds the checkout.
-    pub fn load_on(&self, machine: Machine, files: Machine, folder: Utf8PathBuf) -> Result<Rc<Build>> {
+    pub fn load_on(
+        &self,
+        machine: Machine,
+        files: Machine,
+        folder: Utf8PathBuf,
+        depth: Depth,
+    ) -> Result<Rc<Build>> {
         if files.entry(&self.source)?.is_none_or(|entry| entry.kind != EntryKind::Folder) {
             let advice = match profile::built_in(self.source.as_str()) {
                 Ok(layer) => format!("to check without a checkout, write --profile {}", layer.name),
@@ -92,7 +102,7 @@ impl RequestArguments {
             .transpose()?;
         let (checkout, of_package, version) =
             find_checkout(&self.source, self.profile.is_some(), command.as_ref(), files)?;
-        let profile = choose_profile(&checkout, self.profile.as_deref(), of_package)?;
+        let profile = choose_profile(&checkout, self.profile.as_deref(), of_package, depth)?;
         let release = find_release(self.project_version.clone().or(version), &profile, &checkout)?;
 
         let mut request = stored_request(&profile, &machine, &checkout.files)?;

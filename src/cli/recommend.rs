@@ -5,6 +5,7 @@ use super::input::RequestArguments;
 use super::output;
 use crate::base::{Error, Os, Result, Shell, stray_byte};
 use crate::check::command_line::with_options_exported;
+use crate::check::inputs::Depth;
 use crate::check::recommend::Recommendation;
 use crate::check::repair::Repairer;
 use crate::check::report::{Parts, Report};
@@ -89,7 +90,7 @@ pub fn run(arguments: &Arguments, detail: Detail) -> Result<bool> {
             Error::new("there is no format for cmd").help("write a .ps1 or a .cmake file, or give --format")
         );
     }
-    let mut build = arguments.request.load()?;
+    let mut build = arguments.request.load(Depth::Quick)?;
     let format = arguments.format(&build);
     if matches!(format, Format::Sh | Format::Powershell | Format::Args) && build.driver.environment_only {
         build = with_options_exported(&build);

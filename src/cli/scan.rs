@@ -4,6 +4,7 @@ use clap::{Args, ValueEnum};
 use super::input::RequestArguments;
 use super::output;
 use crate::base::Result;
+use crate::check::inputs::Depth;
 use crate::check::inventory::Inventory;
 use crate::check::recommend::find_repairs;
 use crate::check::repair::Repairer;
@@ -30,7 +31,7 @@ enum Format {
 }
 
 pub fn run(arguments: &Arguments, detail: Detail) -> Result<()> {
-    let build = arguments.request.load()?;
+    let build = arguments.request.load(Depth::Quick)?;
     let inventory = Inventory::take(&build, detail == Detail::Verbose)?;
     let file = arguments.output.as_deref();
     match arguments.format {

@@ -65,12 +65,16 @@ fn malformed(build: &Build, list: &Architectures) -> Known<Reading> {
 }
 
 fn without_binary(build: &Build, language: Language, list: &Architectures, with_ptx: bool) -> Known<Reading> {
-    let has_binary = |gpu: &Gpu| Ok(list.targets.iter().any(|target| target.binary_runs_on(gpu)));
+    let real = build.observed.as_ref().and_then(|observed| observed.gpu_code.get(&language));
+    let targets = real.map_or(&list.targets, |(targets, _)| targets);
+    let has_binary = |gpu: &Gpu| Ok(targets.iter().any(|target| target.binary_runs_on(gpu)));
     let mut gpus = build.gpu_targets.unserved(language, has_binary)?;
-    let is_known = !list.targets.is_empty() && list.malformed.is_empty();
-    gpus.retain(|gpu| is_known && list.targets.iter().any(|target| target.ptx_runs_on(gpu)) == with_ptx);
+    let is_known = real.is_some() || !targets.is_empty() && list.malformed.is_empty();
+    gpus.retain(|gpu| is_known && targets.iter().any(|target| target.ptx_runs_on(gpu)) == with_ptx);
     let kept = if list.detects { Vec::new() } else { list.items() };
-    Ok(of_gpus(&gpus).fixed_by(build.gpu_targets.listing(list, &kept, &gpus, "build for it too")?))
+    Ok(of_gpus(&gpus)
+        .because(real.map(|(_, evidence)| evidence.clone()))
+        .fixed_by(build.gpu_targets.listing(list, &kept, &gpus, "build for it too")?))
 }
 
 fn without_kernels(build: &Build, place: &str) -> Known<Reading> {

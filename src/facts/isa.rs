@@ -230,7 +230,10 @@ fn missing_on_cpu(build: &Build) -> Known<Faults> {
         };
         isa::named(name).is_ok_and(is_own) && !cpu.features.contains(name)
     };
-    let is_missing = |extension: &str| cpus.iter().any(|(cpu, _)| lacks(cpu, extension));
+    let real = build.observed.as_ref().and_then(|observed| observed.isa.as_ref());
+    let is_missing = |name: &str| {
+        real.is_none_or(|real| real.used.contains(name)) && cpus.iter().any(|(cpu, _)| lacks(cpu, name))
+    };
     for need in needs(build, true)?.iter().filter(|need| need.is_baseline && is_missing(&need.extension.name))
     {
         faults.add(build, need, Reading::new(true))?;
@@ -257,6 +260,10 @@ fn missing_on_cpu(build: &Build) -> Known<Faults> {
         faults.extensions.extend(missing);
         faults.grounds.push(Reading::new(true).because(evidence));
         unwanted.extend(flags.into_iter().map(|flag| (compiler.language, flag)));
+    }
+    for (name, evidence) in real.iter().flat_map(|real| &real.baseline).filter(|(name, _)| is_missing(name)) {
+        faults.extensions.push(name.clone());
+        faults.grounds.push(Reading::new(true).because(evidence.clone()));
     }
     let extensions = faults.in_catalog_order();
     let short = cpus.iter().filter(|(cpu, _)| extensions.iter().any(|extension| lacks(cpu, extension)));

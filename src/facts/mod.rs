@@ -29,6 +29,7 @@ mod checkout;
 mod cmakelists;
 mod command;
 mod compiler;
+mod deep;
 mod evaluate;
 mod gpu_compiler;
 mod gpu_targets;
@@ -78,7 +79,10 @@ static FACTS: LazyLock<Facts> = LazyLock::new(|| {
     let tools =
         [compiler::declare, visual_studio::declare, tools::declare, trial::declare, libstdcxx::declare];
     let sdks = [gpu_compiler::declare, gpu_targets::declare, sdk::declare, libraries::declare];
-    [&requests[..], &machines, &tools, &sdks].concat().iter().for_each(|declare| declare(&mut facts));
+    [&requests[..], &machines, &tools, &sdks, &[deep::declare]]
+        .concat()
+        .iter()
+        .for_each(|declare| declare(&mut facts));
     facts
 });
 
@@ -97,4 +101,5 @@ pub fn vocabulary() -> &'static Vocabulary {
 }
 
 pub use self::gpu_compiler::needs_kernel_trial;
+pub use self::resources::is_about_resources;
 pub use self::target::run_cpu_has;

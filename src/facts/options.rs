@@ -48,8 +48,9 @@ fn demand_for(build: &Build, need: &str, explicit: bool) -> Known<Reading> {
 
 fn forced_off(build: &Build) -> Known<Reading> {
     let (mut names, mut evidence, mut fixes) = (Vec::new(), Vec::new(), Vec::new());
+    let real = build.observed.as_ref().and_then(|observed| observed.options.as_ref());
     for name in &build.options.names() {
-        if build.settings.requested(name)?.is_some() {
+        if build.settings.requested(name)?.is_some() && real.is_none_or(|real| !real.kept.contains(name)) {
             let option = build.options.get(name)?;
             if option.was_asked_for() && !option.is_on() {
                 names.push(name.clone());

@@ -4,6 +4,7 @@ use itertools::Itertools;
 
 use super::Facts;
 use crate::base::{Known, Range, Span, Version};
+use crate::knowledge::profile::{DEEP, built_in};
 use crate::model::{Build, Reading, Release, Scope, Value, firing_in_other_release, first_firing, variants};
 
 pub fn declare(facts: &mut Facts) {
@@ -59,8 +60,12 @@ fn bound(build: &Build, name: &str) -> Known<Reading> {
 
 /// Waivers of rules that are decided, and find nothing.
 fn unused_waivers(build: &Build) -> Vec<String> {
+    let is_deep = |code: &str| {
+        built_in(DEEP).is_ok_and(|deep| deep.raw.rules.iter().any(|rule| rule.code.get_ref() == code))
+    };
     let is_unused = |code: &&String| {
         !variants(build, code).any(|rule| rule.when.expr.names_fact(|name| name == "waivers.unused"))
+            && !is_deep(code)
             && matches!(first_firing(build, code), Ok(None))
             && firing_in_other_release(build, code).is_none()
     };

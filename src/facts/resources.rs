@@ -39,6 +39,10 @@ pub fn declare(facts: &mut Facts) {
     }
 }
 
+pub fn is_about_resources(fact: &str) -> bool {
+    fact.starts_with("jobs") || fact.starts_with("estimate.")
+}
+
 fn estimate(build: &Build, estimate: Estimate) -> Known<Reading> {
     Ok(Reading::new(build.jobs.estimate(estimate)?.map(|amount| amount.ceil() as u64)))
 }

@@ -12,15 +12,28 @@ pub fn unread_options(build: &Build) -> Known<Reading> {
     let declared = outline.declared.keys().chain(listed.map(|(name, _)| name)).collect_vec();
     let exported = build.request.environment.iter().filter(|(_, variable)| variable.value.is_some());
     let forwarded = exported.map(|(name, _)| name).filter(|name| build.driver.forwards(name));
+    let real = build.observed.as_ref().and_then(|observed| observed.options.as_ref());
     let (mut names, mut reading) = (Vec::new(), Reading::new(false));
     for name in build.request.variables.names().chain(forwarded).unique() {
         let is_declared = build.profile.options.contains_key(name) || outline.declared.contains_key(name);
-        let Some(setting) = build.settings.requested(name)?.filter(|_| !is_declared) else { continue };
-        let nearest = declared.iter().map(|other| other.as_str()).min_by_key(|other| distance(name, other));
+        let Some(setting) = build.settings.requested(name)?.filter(|_| !is_declared || real.is_some()) else {
+            continue;
+        };
+        let nearest = declared
+            .iter()
+            .map(|other| other.as_str())
+            .filter(|other| other != name)
+            .min_by_key(|other| distance(name, other));
         let meant = nearest.filter(|nearest| is_typo(name, nearest));
         let mut patterns = build.profile.read_by_cmake.iter();
         let is_cmakes = patterns.any(|pattern| is_match(name, &format!("^(?:{})$", pattern.0)) == Ok(true));
-        if (meant.is_some() || !is_cmakes) && is_unread(build, name, &setting, meant)? {
+        let is_unread = || {
+            real.map_or_else(
+                || is_unread(build, name, &setting, meant),
+                |real| Ok(real.unused.contains(name)),
+            )
+        };
+        if (meant.is_some() || !is_cmakes) && is_unread()? {
             let is_close = |other: &&str| distance(name, other) * 3 <= name.len();
             let similar = nearest.filter(is_close).filter(|other| is_cmakes == other.starts_with("CMAKE_"));
             reading

@@ -1,12 +1,18 @@
 //! The only code that touches the outside world.
 #![allow(clippy::disallowed_methods, clippy::disallowed_types)]
 
+#[cfg(target_os = "linux")]
+mod confine;
 pub mod cpu;
 pub mod files;
 pub mod interrupt;
 pub mod names;
+#[cfg(target_os = "linux")]
+mod orphans;
 pub mod process;
 pub mod progress;
+pub mod sandbox;
+pub mod tree;
 pub mod watchdog;
 #[cfg(target_os = "linux")]
 mod worker;
@@ -17,10 +23,13 @@ use std::time::Duration;
 use camino::Utf8PathBuf;
 
 /// The time limit for each run of a tool.
-static TIME_LIMIT: LazyLock<Duration> = LazyLock::new(|| {
-    let seconds = variable("BUILDPROBE_TIMEOUT").and_then(|seconds| seconds.parse::<u32>().ok());
-    Duration::from_secs(seconds.filter(|seconds| *seconds > 0).unwrap_or(30).into())
-});
+static TIME_LIMIT: LazyLock<Duration> =
+    LazyLock::new(|| chosen_time_limit().unwrap_or(Duration::from_secs(30)));
+
+pub fn chosen_time_limit() -> Option<Duration> {
+    let seconds = variable("BUILDPROBE_TIMEOUT")?.parse::<u32>().ok();
+    seconds.filter(|seconds| *seconds > 0).map(|seconds| Duration::from_secs(seconds.into()))
+}
 
 /// Starts the worker process and handles Ctrl-C. After this the program must end through `exit`.
 pub fn enter() {
@@ -35,6 +44,7 @@ pub fn enter() {
 }
 
 pub fn exit(code: u8) -> ! {
+    sandbox::clean_up();
     #[cfg(target_os = "linux")]
     worker::report(code);
     std::process::exit(code.into())

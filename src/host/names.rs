@@ -8,7 +8,11 @@ use camino::{Utf8Path, Utf8PathBuf};
 use crate::base::stray_byte;
 
 pub fn text(name: &OsStr) -> String {
-    let chunks = name.as_encoded_bytes().utf8_chunks();
+    bytes_as_text(name.as_encoded_bytes())
+}
+
+pub fn bytes_as_text(bytes: &[u8]) -> String {
+    let chunks = bytes.utf8_chunks();
     let hide = |byte: &u8| stray_byte::hide(*byte);
     chunks.map(|one| one.valid().to_owned() + &String::from_iter(one.invalid().iter().map(hide))).collect()
 }

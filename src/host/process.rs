@@ -18,6 +18,7 @@ use super::{TIME_LIMIT, files, interrupt, progress};
 use crate::base::{EntryKind, Os, Overlay, locked, printable, shell_word, which};
 
 const MAX_OUTPUT_BYTES: usize = 4 << 20;
+const CHECK_INTERVAL: Duration = Duration::from_millis(100);
 const TICK: Duration = Duration::from_millis(20);
 
 /// Programs that have timed out once. They are not run again.
@@ -29,24 +30,45 @@ pub struct Finished {
     pub output: String,
 }
 
-fn timed_out() -> io::Error {
-    io::Error::new(ErrorKind::TimedOut, format!("it did not finish in {} s", TIME_LIMIT.as_secs()))
+pub struct Limits<'a> {
+    pub time: Duration,
+    pub output_bytes: usize,
+    /// It is called a few times a second, and its error stops the tool.
+    pub check: &'a (dyn Fn() -> io::Result<()> + Sync),
 }
 
-/// Runs `words` in `folder`. If it exceeds a limit, it is killed with all its descendants.
+fn timed_out(limit: Duration) -> io::Error {
+    io::Error::new(ErrorKind::TimedOut, format!("it did not finish in {} s", limit.as_secs()))
+}
+
+/// Runs `words` in `folder`, under the usual limits.
 pub fn run(words: &[impl AsRef<str>], folder: &Utf8Path, environment: &Overlay) -> io::Result<Finished> {
+    let program = words.first().map_or("", AsRef::as_ref);
+    if locked(&HUNG).contains(program) {
+        return Err(timed_out(*TIME_LIMIT));
+    }
+    let limits = Limits { time: *TIME_LIMIT, output_bytes: MAX_OUTPUT_BYTES, check: &|| Ok(()) };
+    run_within(words, folder, environment, &limits).inspect_err(|error| {
+        locked(&HUNG).extend((error.kind() == ErrorKind::TimedOut).then(|| program.into()))
+    })
+}
+
+/// If the tool exceeds a limit, it is killed with all its descendants.
+pub fn run_within(
+    words: &[impl AsRef<str>],
+    folder: &Utf8Path,
+    environment: &Overlay,
+    limits: &Limits,
+) -> io::Result<Finished> {
     let words = words.iter().map(AsRef::as_ref).collect_vec();
     let (&program, arguments) = words.split_first().ok_or(ErrorKind::InvalidInput)?;
-    if locked(&HUNG).contains(program) {
-        return Err(timed_out());
-    }
     if super::variable("BUILDPROBE_TRACE").is_some_and(|value| crate::base::is_true(&value)) {
         progress::end();
         anstream::eprintln!("+ {}", printable(&words.iter().map(|word| shell_word(word)).join(" ")));
     }
     let (_guard, _running) = (CleanupGuard::new()?, progress::Running::new(program));
     let (mut reader, writer) = io::pipe()?;
-    let mut command = Command::new(native(&locate(program)?));
+    let mut command = Command::new(native(&locate(program, environment)?));
     for (name, value) in environment {
         match value {
             Some(value) => command.env(name, native(value)),
@@ -73,16 +95,11 @@ pub fn run(words: &[impl AsRef<str>], folder: &Utf8Path, environment: &Overlay) 
             && sender.send(buffer[..count].to_vec()).is_ok()
         {}
     });
-    let finished = collect(&mut *child, &receiver);
-    if let Err(error) = &finished {
-        kill(&mut *child);
-        locked(&HUNG).extend((error.kind() == ErrorKind::TimedOut).then(|| program.into()));
-    }
-    finished
+    collect(&mut *child, &receiver, limits).inspect_err(|_| kill(&mut *child))
 }
 
 /// The C library's own search gives up at a symlink loop, and hangs on a stalled mount.
-fn locate(program: &str) -> io::Result<String> {
+fn locate(program: &str, environment: &Overlay) -> io::Result<String> {
     #[cfg(windows)]
     if let Some(short) = watched(program.into(), || super::names::without_spaces(program))? {
         return Ok(short);
@@ -90,7 +107,8 @@ fn locate(program: &str) -> io::Result<String> {
     if cfg!(windows) || program.contains('/') {
         return Ok(program.into());
     }
-    let path = super::variable("PATH").unwrap_or_default();
+    let path =
+        environment.get("PATH").cloned().unwrap_or_else(|| super::variable("PATH")).unwrap_or_default();
     let folders = path.split(':').filter(|folder| folder.starts_with('/')).collect_vec();
     // Looking at the folder first lets the watchdog give up on all of it at once.
     let is_program = |path: &Utf8Path| -> io::Result<bool> {
@@ -100,15 +118,23 @@ fn locate(program: &str) -> io::Result<String> {
     Ok(which(program, &folders, Os::Linux, is_program)?.ok_or(ErrorKind::NotFound)?.into())
 }
 
-fn collect(child: &mut dyn ChildWrapper, output: &Receiver<Vec<u8>>) -> io::Result<Finished> {
+fn collect(
+    child: &mut dyn ChildWrapper,
+    output: &Receiver<Vec<u8>>,
+    limits: &Limits,
+) -> io::Result<Finished> {
     let (mut clock, mut bytes, mut quiet_since_exit) = (Stopwatch::start(), Vec::new(), 0);
+    let mut next_check = CHECK_INTERVAL;
     loop {
         if interrupt::is_pending() {
             return Err(ErrorKind::Interrupted.into());
-        } else if clock.read() > *TIME_LIMIT {
-            return Err(timed_out());
-        } else if bytes.len() > MAX_OUTPUT_BYTES {
-            return Err(io::Error::other(format!("it printed more than {} MB", MAX_OUTPUT_BYTES >> 20)));
+        } else if clock.read() > limits.time {
+            return Err(timed_out(limits.time));
+        } else if bytes.len() > limits.output_bytes {
+            return Err(io::Error::other(format!("it printed more than {} MB", limits.output_bytes >> 20)));
+        } else if clock.read() > next_check {
+            (limits.check)()?;
+            next_check = clock.read() + CHECK_INTERVAL;
         }
         let is_closed = match output.recv_timeout(TICK) {
             Ok(more) => {

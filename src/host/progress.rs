@@ -14,11 +14,14 @@ const WIDTH: usize = 60;
 
 struct Line {
     programs: Vec<String>,
+    /// It is shown in place of the programs.
+    stage: Option<String>,
     is_shown: bool,
     has_ended: bool,
 }
 
-static LINE: Mutex<Line> = Mutex::new(Line { programs: Vec::new(), is_shown: false, has_ended: false });
+static LINE: Mutex<Line> =
+    Mutex::new(Line { programs: Vec::new(), stage: None, is_shown: false, has_ended: false });
 
 /// Lists a program in the progress line until this is dropped.
 pub struct Running(String);
@@ -38,6 +41,10 @@ impl Drop for Running {
     }
 }
 
+pub fn stage(text: String) {
+    locked(&LINE).stage = Some(text);
+}
+
 pub fn show(elapsed: Duration) {
     let mut line = locked(&LINE);
     if elapsed < DELAY || line.has_ended || !std::io::stderr().is_terminal() {
@@ -47,7 +54,7 @@ pub fn show(elapsed: Duration) {
         names if names.is_empty() => "reading files".into(),
         names => format!("trying {}", printable(&names)),
     };
-    let text = format!("{:.1} s: {work}", elapsed.as_secs_f32());
+    let text = format!("{:.1} s: {}", elapsed.as_secs_f32(), line.stage.as_ref().unwrap_or(&work));
     line.is_shown = true;
     let _ = write!(std::io::stderr(), "\r{text:WIDTH$.WIDTH$}");
 }

@@ -16,6 +16,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 
 pub use self::answers::{Family, Identity, Interpreter, Library, StudioInstance};
 pub use self::question::{Answer, Ask, Question};
+pub use self::secret::Secrets;
 use crate::base::pattern::Match;
 use crate::base::{
     Arch, Cpu, Entry, EntryKind, Error, Gpus, Known, Os, Overlay, Resources, Result, Version, locked,

@@ -28,6 +28,10 @@ pub fn with_arguments(build: &Build, preset: Option<&str>, later: Option<(Kind, 
     own.preset = own.preset.or(preset.map(Into::into));
     if let Some((kind, name)) = later {
         let (configure, jobs) = with_presets(build, |presets| presets.configure_preset_of(kind, &name))?;
+        let (goal, (targets, configuration)) =
+            (&mut request.command.goal, with_presets(build, |presets| presets.goal_of(kind, &name))?);
+        goal.targets.extend(targets.into_iter().filter(|_| build.request.command.goal.targets.is_empty()));
+        goal.configuration = goal.configuration.take().or(configuration);
         (own.preset, request.command.jobs) = (own.preset.or(Some(configure)), request.command.jobs.or(jobs));
     }
     request = taking(&build.with_request(request), &own, &Origin::CommandLine)?;

@@ -3,7 +3,7 @@
 use std::ops::Deref;
 use std::rc::{Rc, Weak};
 
-use super::{Basis, Candidate, Checkout, ChosenDriver, Reading, Release, Request};
+use super::{Basis, Candidate, Checkout, ChosenDriver, Fault, Observed, Reading, Release, Request};
 use crate::base::{Evidence, Known, Range, Unknown};
 use crate::knowledge::profile::condition::{Condition, Expr, Message};
 use crate::knowledge::profile::{BuildVariable, Case, Cases, Choice, Profile, Spanned};
@@ -29,6 +29,10 @@ pub struct Context {
     pub release: Option<Release>,
     pub request: Request,
     pub driver: ChosenDriver,
+    /// What the real tools showed, in a deep check.
+    pub observed: Option<Rc<Observed>>,
+    /// The one of its faults that is being judged.
+    pub fault: Option<Rc<Fault>>,
     pub(super) build: Weak<dyn Evaluate>,
 }
 

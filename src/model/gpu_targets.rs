@@ -26,6 +26,12 @@ impl GpuTarget {
         Self { item: gpu.target.clone(), gpu, suffix: String::new(), has_binary: true, has_ptx: false }
     }
 
+    /// One image that a real command puts into the binary.
+    pub fn built(gpu: Gpu, suffix: &str, is_ptx: bool) -> Self {
+        let item = format!("{}{suffix}{}", gpu.target, if is_ptx { " PTX" } else { "" });
+        Self { item, gpu, suffix: suffix.into(), has_binary: !is_ptx, has_ptx: is_ptx }
+    }
+
     pub fn binary_runs_on(&self, gpu: &Gpu) -> bool {
         self.has_binary && self.is_compatible(gpu, false)
     }

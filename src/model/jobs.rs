@@ -67,6 +67,24 @@ impl Jobs {
 
     /// How many fit in memory, and why.
     pub fn safe_count(&self) -> Known<Option<(u64, Vec<Evidence>)>> {
+        let estimated = self.estimated_count()?;
+        Ok(estimated.into_iter().chain(self.measured_count()?).min_by_key(|(count, _)| *count))
+    }
+
+    /// By the largest trial of a deep check. A build cannot run more jobs than it has files.
+    fn measured_count(&self) -> Known<Option<(u64, Vec<Evidence>)>> {
+        let Some(observed) = &self.cx.observed else { return Ok(None) };
+        let Some((bytes, source)) = &observed.peak_memory else { return Ok(None) };
+        let memory = self.cx.machine.resources()?.memory_bytes;
+        let [all, each] = [memory, *bytes].map(|bytes| format!("{:.1} GB", bytes as f64 / GIGABYTE));
+        let (safe, evidence) = (
+            (memory / bytes).max(1),
+            Evidence::new(all, format!("of memory; compiling {source} took {each}")),
+        );
+        Ok((safe < observed.coverage.files.total as u64).then(|| (safe, vec![evidence])))
+    }
+
+    fn estimated_count(&self) -> Known<Option<(u64, Vec<Evidence>)>> {
         let Some(each) = self.estimate(Estimate::GigabytesPerJob)? else { return Ok(None) };
         let gigabytes = self.cx.machine.resources()?.memory_bytes as f64 / GIGABYTE;
         let threads = self.nvcc_threads()?;

@@ -25,6 +25,7 @@ mod jobs;
 mod link;
 mod linker;
 mod memo;
+mod observed;
 mod options;
 mod path_search;
 mod project;
@@ -44,8 +45,8 @@ mod visual_studio;
 pub use self::{
     alternatives::*, apple::*, arguments::*, build::*, checkout::*, cmake_cache::*, cmakelists::*,
     compiler::*, context::*, driver::*, environment::*, finder::*, flags::*, generator::*, gpu_compilers::*,
-    gpu_targets::*, installs::*, jobs::*, link::*, linker::*, options::*, path_search::*, project::*,
-    reading::*, request::*, rules::*, sdk_files::*, sdks::*, settings::*, studios::*, target::*,
+    gpu_targets::*, installs::*, jobs::*, link::*, linker::*, observed::*, options::*, path_search::*,
+    project::*, reading::*, request::*, rules::*, sdk_files::*, sdks::*, settings::*, studios::*, target::*,
     toolchain::*, tools::*, visual_studio::*,
 };
 use self::{cmake_context::*, memo::*, settings_file::*};

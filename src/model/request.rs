@@ -54,6 +54,7 @@ pub struct Command {
     pub driver: Option<String>,
     pub preset: Option<String>,
     pub jobs: Option<u64>,
+    pub goal: command::Goal,
     pub open_files: Option<u64>,
     /// It runs `git submodule update` before it configures.
     pub updates_submodules: bool,

@@ -39,3 +39,12 @@ pub fn firing_in_other_release<'p>(build: &'p Build, code: &str) -> Option<(Rc<B
         Some((other, rule, reading))
     })
 }
+
+/// The codes of the rules that are judged once for each fault of a deep check, and not with the others.
+pub fn fault_codes(build: &Build) -> impl Iterator<Item = &String> {
+    build.profile.rules.keys().filter(|code| is_about_fault(build, code))
+}
+
+pub fn is_about_fault(build: &Build, code: &str) -> bool {
+    variants(build, code).any(|rule| rule.when.expr.names_fact(|name| name == "deep.fault"))
+}

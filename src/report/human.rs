@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use super::{BOLD, fix_list, style_of, table};
+use super::{BOLD, coverage, fix_list, style_of, table};
 use crate::base::{Cost, Severity, Stage, counted, printable};
 use crate::check::finding::{Finding, Verdict};
 use crate::check::recommend::Recommendation;
@@ -50,11 +50,21 @@ pub fn check(report: &Report, detail: Detail) -> String {
             Detail::Normal if is_note => {
                 finding(&Finding { evidence: Vec::new(), symptom: None, ..found.clone() })
             }
+            Detail::Verbose => {
+                finding(found)
+                    + &found
+                        .command
+                        .iter()
+                        .map(|command| format!("  command: {}\n", printable(command)))
+                        .join("")
+            }
             _ => finding(found),
         });
     }
     sections.extend(unchecked(&report.verdict));
     if detail > Detail::Quiet {
+        let rows = report.deep.as_ref().map(coverage::rows).filter(|rows| !rows.is_empty());
+        sections.extend(rows.map(|rows| section("tried for real", rows)));
         sections.push(summary(report));
     }
     sections.join("\n")
@@ -120,7 +130,10 @@ pub fn details(finding: &Finding) -> String {
 }
 
 fn styled_details(finding: &Finding) -> String {
-    let mut text = table(finding.evidence.iter().map(|row| [row.subject.clone(), row.text.clone()]));
+    let mut text = table(finding.evidence.iter().flat_map(|row| {
+        let lines = row.text.split(|c| row.is_quotation && c == '\n').map(String::from);
+        [row.subject.clone()].into_iter().chain(std::iter::repeat(String::new())).zip(lines).map(Into::into)
+    }));
     let verb = if finding.severity == Severity::Error { "fails" } else { "may fail" };
     let symptom = finding.symptom.as_deref().map(|text| printable(text).replace(", or: ", "\" or \""));
     text += &match (finding.stage, symptom) {
@@ -143,7 +156,7 @@ pub fn summary(report: &Report) -> String {
         text += &format!(", {} unchecked", count.unchecked);
     }
     let mut errors = verdict.with_severity(Severity::Error);
-    let advice = match (verdict.passes(false), report.passes()) {
+    let advice = match (verdict.passes(false), verdict.passes(report.strict)) {
         (false, _) if errors.all(|finding| finding.fixes.iter().any(|fix| !fix.changes.is_empty())) => {
             " `buildprobe recommend` writes the fixes as flags."
         }
@@ -151,5 +164,5 @@ pub fn summary(report: &Report) -> String {
         (true, true) if count.unchecked > 0 => " Those may still fail the build.",
         _ => "",
     };
-    format!("{text}.{advice}\n")
+    format!("{text}.{advice}\n") + &report.deep.iter().map(|deep| coverage::sentence(deep) + "\n").join("")
 }

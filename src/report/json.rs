@@ -16,18 +16,24 @@ fn document(body: impl Serialize) -> String {
 
 pub fn check(report: &Report) -> String {
     document(wire::Report::Check {
-        verdict: if report.passes() { wire::Outcome::Pass } else { wire::Outcome::Fail },
+        verdict: match report.passes() {
+            true => wire::Outcome::Pass,
+            false if report.incomplete().is_some() => wire::Outcome::Incomplete,
+            false => wire::Outcome::Fail,
+        },
         project: &report.project,
         options: &report.options,
         selected: &report.selected,
         features: report.features.iter().cloned().collect(),
         findings: report.verdict.findings.iter().map(finding).collect(),
         unchecked: &report.verdict.unchecked,
+        deep: report.deep.as_ref(),
     })
 }
 
 fn finding(finding: &Finding) -> wire::Finding {
-    let Finding { code, severity, allowed, message, stage, symptom, evidence, fixes } = finding.clone();
+    let Finding { code, severity, allowed, message, stage, symptom, evidence, fixes, command } =
+        finding.clone();
     let evidence = Vec::from_iter(evidence.into_iter().map(|evidence| wire::Evidence {
         text: evidence.to_string(),
         path: evidence.path.map(Into::into),
@@ -38,7 +44,7 @@ fn finding(finding: &Finding) -> wire::Finding {
         text: fix.text,
         command: fix.command,
     }));
-    wire::Finding { code, severity, allowed, message, stage, symptom, evidence, fixes }
+    wire::Finding { code, severity, allowed, message, stage, symptom, evidence, fixes, command }
 }
 
 fn change(change: &Change, why: &str, tuning: Option<bool>) -> wire::Change {

@@ -2,7 +2,7 @@
 
 use quick_junit::{NonSuccessKind, TestCase, TestCaseStatus, TestSuite};
 
-use super::human;
+use super::{coverage, human};
 use crate::base::{Severity, printable};
 use crate::check::report::Report;
 
@@ -31,5 +31,9 @@ pub fn check(report: &Report) -> String {
 
     let mut suite = TestSuite::new(printable(&report.project.description));
     suite.add_test_cases(cases);
+    suite.system_out = report
+        .deep
+        .as_ref()
+        .map(|deep| format!("{}\n{}", coverage::sentence(deep), coverage::rows(deep)).into());
     quick_junit::Report::new("buildprobe").add_test_suite(suite).to_string().unwrap_or_default()
 }

@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use super::{human, table};
+use super::{coverage, human, table};
 use crate::base::printable;
 use crate::check::report::Report;
 
@@ -19,7 +19,11 @@ pub fn check(report: &Report) -> String {
     };
     let prose = |text: &str| escaped(&shortened(&printable(text)));
 
-    let outcome = if report.passes() { "passed" } else { "failed" };
+    let outcome = match report.passes() {
+        true => "passed",
+        false if report.incomplete().is_some() => "is incomplete",
+        false => "failed",
+    };
     let title = format!("## buildprobe {outcome}: {}\n", prose(&report.project.description));
     let mut sections = vec![title, human::summary(report)];
     for finding in &report.verdict.findings {
@@ -36,6 +40,8 @@ pub fn check(report: &Report) -> String {
     let machine = machine.map(|(cpu, os)| format!("  {}, {}\n", printable(cpu), os.name()));
     let asked = report.options.iter().filter(|(_, option)| option.is_requested);
     let asked = table(asked.map(|(name, set)| [format!("{name}={}", set.value), set.origin.clone()]));
+    let tried = report.deep.as_ref().and_then(|deep| fenced(&shortened(&coverage::rows(deep))));
+    sections.extend(tried.map(|rows| format!("### Tried for real\n\n{rows}")));
     sections.push("### The build\n".into());
     sections.extend(fenced(&shortened(&(machine.unwrap_or_default() + &human::selection(report) + &asked))));
     sections.join("\n")

@@ -1,6 +1,7 @@
 //! One renderer per format, from the plain data of `check`.
 //! Styled text holds escape codes, which the output stream may strip.
 
+mod coverage;
 pub mod diagnosis;
 pub mod flags;
 pub mod github;

@@ -16,11 +16,14 @@ pub fn check(report: &Report) -> String {
         json!({ "id": code, "shortDescription": message(&code.replace('-', " ")), "fullDescription": message(&explanation.replace('\n', " ")), "help": message(&format!("buildprobe explain {code}")) })
     };
     let notification = |rule: &Unchecked| json!({ "level": "warning", "message": message(&format!("unchecked: {}", rule.reason)), "associatedRule": { "id": rule.code } });
-    let run = json!({
+    let mut run = json!({
         "tool": { "driver": { "name": "buildprobe", "version": env!("CARGO_PKG_VERSION"), "rules": report.explanations.iter().map(rule).collect_vec() } },
-        "invocations": [{ "executionSuccessful": true, "toolExecutionNotifications": verdict.unchecked.iter().map(notification).collect_vec() }],
+        "invocations": [{ "executionSuccessful": report.incomplete().is_none(), "toolExecutionNotifications": verdict.unchecked.iter().map(notification).collect_vec() }],
         "results": verdict.findings.iter().map(|finding| result(report, finding)).collect_vec(),
     });
+    if let Some(deep) = &report.deep {
+        run["properties"] = json!({ "deep": deep });
+    }
     format!("{:#}\n", json!({ "$schema": SCHEMA, "version": "2.1.0", "runs": [run] }))
 }
 

@@ -4,9 +4,9 @@ use indexmap::IndexMap;
 use serde_json::Value;
 
 use crate::base::{Arch, Language, Os, Severity, Stage};
+use crate::base::{Coverage, json_types};
 use crate::check::finding::Unchecked;
 use crate::check::inventory::{Culprit, Install};
-use crate::check::json_types;
 use crate::check::report::{OptionValue, Project, Selected};
 use crate::machine::Family;
 
@@ -24,6 +24,9 @@ json_types! {
             features: IndexMap<String, bool>,
             findings: Vec<Finding>,
             unchecked: &'a [Unchecked],
+            /// How far a deep check looked.
+            #[serde(skip_serializing_if = "Option::is_none")]
+            deep: Option<&'a Coverage>,
         },
         Recommend {
             changes: Vec<Change>,
@@ -58,8 +61,9 @@ json_types! {
         pub body: T,
     }
 
+    /// Only a deep check can be incomplete.
     #[serde(rename_all = "lowercase")]
-    pub enum Outcome { Pass, Fail }
+    pub enum Outcome { Pass, Fail, Incomplete }
 
     pub struct Finding {
         pub code: String,
@@ -71,6 +75,9 @@ json_types! {
         pub symptom: Option<String>,
         pub evidence: Vec<Evidence>,
         pub fixes: Vec<Fix>,
+        /// The real command that failed in a deep check.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pub command: Option<String>,
     }
 
     pub struct Evidence {

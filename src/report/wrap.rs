@@ -13,7 +13,9 @@ fn wrapped_line(line: &str, width: usize) -> String {
     let plain = anstream::adapter::strip_str(line).to_string();
     let is_fix = FIX_LABELS.iter().any(|label| plain.starts_with(label));
     // A line that is to be pasted must stay one line.
-    if plain.len() <= width || is_fix && plain.contains('=') || plain.trim_start().starts_with("buildprobe ")
+    if plain.len() <= width
+        || is_fix && plain.contains('=')
+        || ["buildprobe ", "command: "].iter().any(|start| plain.trim_start().starts_with(start))
     {
         return line.into();
     }

@@ -19,10 +19,13 @@ pub enum Role {
 
 impl Flag {
     pub fn split(text: &str, role: Role, os: Os) -> Vec<Self> {
+        Self::of_words(os.split_words(text).into_iter(), role)
+    }
+
+    pub fn of_words(mut words: impl Iterator<Item = String>, role: Role) -> Vec<Self> {
         const TAKE_A_WORD: &str = "/D /FI /I /U -B -D -F -I -L -U -Xassembler -Xclang -Xlinker -Xpreprocessor -arch -framework \
             -idirafter -imacros -include -iquote -isysroot -isystem -mllvm -target --param --sysroot \
             -Xcompiler -Xptxas -Xcudafe -Xfatbin -ccbin -gencode -t --compiler-options --generate-code --threads";
-        let mut words = os.split_words(text).into_iter();
         let mut flags = Vec::new();
         while let Some(word) = words.next() {
             let argument = if TAKE_A_WORD.split(' ').any(|flag| flag == word) { words.next() } else { None };

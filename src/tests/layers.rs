@@ -9,7 +9,7 @@ use regex::Regex;
 static SOURCE: Dir = include_dir!("$CARGO_MANIFEST_DIR/src");
 
 /// Each layer, and the layers above it that it must not use either.
-const LAYERS: [(&str, &[&str]); 11] = [
+const LAYERS: [(&str, &[&str]); 12] = [
     ("base", &[]),
     ("host", &[]),
     ("machine", &["host"]),
@@ -18,8 +18,9 @@ const LAYERS: [(&str, &[&str]); 11] = [
     ("live", &[]),
     ("model", &["host", "live"]),
     ("facts", &["host", "live"]),
-    ("check", &["host", "live"]),
-    ("report", &["host", "syntax", "knowledge", "live", "model", "facts"]),
+    ("deep", &["live"]),
+    ("check", &["host", "live", "deep"]),
+    ("report", &["host", "syntax", "knowledge", "live", "model", "facts", "deep"]),
     ("cli", &[]),
 ];
 

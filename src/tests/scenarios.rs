@@ -18,6 +18,7 @@ use super::question_keys;
 use super::world::{File, SOURCE, World};
 use crate::base::{Change, Severity, printable};
 use crate::check::finding::Verdict;
+use crate::check::inputs::Depth;
 use crate::check::inventory::Inventory;
 use crate::check::judge::judge;
 use crate::check::recommend::{Recommendation, Repair, changes_of, find_repairs, is_as_good};
@@ -97,7 +98,12 @@ impl Case {
     pub fn build_on(&self, machine: impl Oracle + 'static) -> Rc<Build> {
         let words = shlex::split(&format!("check {}", self.args)).unwrap();
         let command = Command::try_parse_from(words).unwrap_or_else(|error| panic!("{}: {error}", self.name));
-        let build = command.request.load_on(Machine::new(machine), Machine::new(self.world()), SOURCE.into());
+        let build = command.request.load_on(
+            Machine::new(machine),
+            Machine::new(self.world()),
+            SOURCE.into(),
+            Depth::Quick,
+        );
         build.unwrap_or_else(|error| panic!("{}: {error}", self.name))
     }
 

@@ -2,6 +2,7 @@
 
 pub mod compilers;
 pub mod cpus;
+pub mod hints;
 pub mod isa;
 pub mod modules;
 pub mod sdks;

@@ -34,5 +34,8 @@ pub use self::values::{Literal, Pattern};
 /// The profile for a project that no other one recognises.
 pub const GENERIC: &str = "generic";
 
+/// The rules for what the real tools show. Only a deep check loads them.
+pub const DEEP: &str = "deep";
+
 /// Reads a file that `extends` names.
 pub type Reader<'a> = &'a dyn Fn(&camino::Utf8Path) -> crate::base::Result<String>;

@@ -21,6 +21,8 @@ pub struct Arguments {
     pub fresh: bool,
     /// The command only builds a folder that was configured before.
     pub only_builds: bool,
+    /// The words that bear on the result, other than the folders and the preset.
+    pub options: Vec<String>,
 }
 
 impl Arguments {
@@ -55,6 +57,10 @@ pub fn parse(words: &[String]) -> Result<Arguments> {
             None => (&word[..2], Some(word[2..].trim_start_matches('='))),
         };
         if !WITH_VALUE.split(' ').any(|name| name == option) {
+            let matters = ["--fresh", "-W", "--no-warn", "--compile-no-", "--link-no-"]
+                .iter()
+                .any(|start| word.starts_with(start));
+            arguments.options.extend(matters.then(|| word.clone()));
             match word.as_str() {
                 "--fresh" => arguments.fresh = true,
                 _ if COSMETIC.split(' ').any(|start| word.starts_with(start)) || word.trim().is_empty() => {}
@@ -72,6 +78,9 @@ pub fn parse(words: &[String]) -> Result<Arguments> {
         }
         let value = attached.or_else(|| words.next().map(String::as_str));
         let value = value.ok_or_else(|| Error::new(format!("`cmake {option}` needs a value")))?.to_owned();
+        if ["-D", "-U", "-C"].contains(&option) || VARIABLES.iter().any(|(name, _)| *name == option) {
+            arguments.options.extend([option.into(), value.clone()]);
+        }
         match option {
             "-D" => {
                 let define = parse_define(&value)

@@ -8,6 +8,7 @@ mod outline;
 pub mod parser;
 pub mod presets;
 pub mod reader;
+pub mod trace;
 mod value;
 
 pub use self::{context::*, find_query::*, mentions::*, outline::*, value::*};

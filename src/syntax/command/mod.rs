@@ -3,6 +3,7 @@
 mod expand;
 pub mod pip;
 pub mod shell;
+mod targets;
 pub mod windows;
 
 use camino::{Utf8Path, Utf8PathBuf};
@@ -29,6 +30,15 @@ pub enum Tool {
     Script(Utf8PathBuf, Vec<String>),
 }
 
+/// What the steps after the configure build.
+#[derive(Clone, Debug, Default)]
+pub struct Goal {
+    /// With none, the default target is built.
+    pub targets: Vec<String>,
+    /// For a generator that has several, such as `Release`.
+    pub configuration: Option<String>,
+}
+
 /// The step that configures the build.
 #[derive(Clone)]
 pub struct Invocation {
@@ -41,6 +51,7 @@ pub struct Invocation {
     /// Folders that an earlier step removes.
     pub removed: Vec<Utf8PathBuf>,
     pub jobs: Option<u64>,
+    pub goal: Goal,
     /// A build or workflow preset of a later step, which names the configure preset.
     pub later_preset: Option<(Kind, String)>,
     pub open_files: Option<u64>,
@@ -201,6 +212,7 @@ impl Shell<'_> {
             environment: self.scope.exported.clone(),
             removed: self.removed.clone(),
             jobs: None,
+            goal: Goal::default(),
             later_preset: None,
             open_files: self.open_files,
             updates_submodules: self.updates_submodules,
@@ -244,6 +256,8 @@ impl Shell<'_> {
         // A later `make install` has nothing left to compile.
         found.jobs = found.jobs.or(jobs);
         found.has_built = true;
+        found.goal.targets.extend(targets::named(words, is_cmake, preset.is_some()));
+        found.goal.configuration = after(&["--config"]).map(Into::into).or(found.goal.configuration.take());
         let kind = if words.first() == Some(&"--workflow") { Kind::Workflow } else { Kind::Build };
         found.later_preset = found.later_preset.take().or(preset.map(|name| (kind, name.into())));
         Ok(())

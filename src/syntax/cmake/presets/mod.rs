@@ -184,6 +184,22 @@ impl<'a> Presets<'a> {
         Ok((configure.into(), field("jobs").and_then(Value::as_u64)))
     }
 
+    /// The targets and the configuration of a build preset, or of a workflow's first build step.
+    pub fn goal_of(&self, kind: Kind, name: &str) -> Result<(Vec<String>, Option<String>)> {
+        let lineage = self.lineage(kind, name)?;
+        let field = |key: &str| lineage.iter().find_map(|entry| entry.fields.get(key));
+        let mut steps = field("steps").and_then(Value::as_array).into_iter().flatten();
+        if let Some(name) = steps.find(|step| step["type"] == "build").and_then(|step| step["name"].as_str())
+        {
+            return self.goal_of(Kind::Build, name);
+        }
+        let targets = field("targets")
+            .into_iter()
+            .flat_map(|one| one.as_array().map_or(std::slice::from_ref(one), Vec::as_slice));
+        let text = |value: &Value| value.as_str().map(String::from);
+        Ok((targets.filter_map(text).collect(), field("configuration").and_then(text)))
+    }
+
     pub fn configure(&self, name: &str) -> Result<Preset> {
         let lineage = self.lineage(Kind::Configure, name)?;
         let file = &self.files[lineage[0].file].0;

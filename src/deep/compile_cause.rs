@@ -1,0 +1,245 @@
+//! Names the cause of a failed compile: the header that is missing or hidden, or the name that an SDK lacks.
+
+use camino::{Utf8Path, Utf8PathBuf};
+use itertools::Itertools;
+
+use super::command::Command;
+use super::compiles::Compiles;
+use super::graph::StepId;
+use super::headers::FileId;
+use super::origins::Origins;
+use super::reach::{Suspicion, View};
+use super::workspace::Deadline;
+use crate::base::{Evidence, abridged, counted};
+use crate::host::tree;
+use crate::knowledge::catalog::hints::{HINTS, Part, part_with};
+use crate::knowledge::catalog::sdks;
+use crate::model::{Fault, FaultKind};
+use crate::syntax::build_file::Action;
+use crate::syntax::c::Name;
+use crate::syntax::diagnostics::compiler::CompileError;
+use crate::syntax::diagnostics::fixed;
+
+const MOST_FAULTS: usize = 8;
+
+struct Failure<'a> {
+    compiles: &'a Compiles<'a>,
+    origins: &'a Origins<'a>,
+    id: StepId,
+    error: CompileError,
+}
+
+/// One fault for each cause. `order` is that in which the files were chosen.
+pub fn faults(compiles: &Compiles, order: &[StepId], origins: &Origins, deadline: Deadline) -> Vec<Fault> {
+    let executor = compiles.executor;
+    let ids = order
+        .iter()
+        .copied()
+        .chain(executor.graph.ids(|action| matches!(action, Action::Compile(_))))
+        .unique();
+    let mut causes: Vec<(Failure, usize)> = Vec::new();
+    for id in ids.filter(|id| compiles.was_tried(*id, "").is_ok()) {
+        let Some(error) = executor.failure(id).map(CompileError::first_in) else { continue };
+        match causes.iter_mut().find(|(known, _)| is_same_cause(&known.error, &error)) {
+            Some((_, count)) => *count += 1,
+            None => causes.push((Failure { compiles, origins, id, error }, 1)),
+        }
+    }
+    let faults = causes.iter().take(MOST_FAULTS).map(|(failure, count)| failure.fault(*count, deadline));
+    // Errors that read differently may all come from one hidden header.
+    faults.unique_by(|fault| (fault.kind, fault.subject.clone())).collect()
+}
+
+fn is_same_cause(left: &CompileError, right: &CompileError) -> bool {
+    let is_same_warning =
+        left.promoted_warning().is_some() && left.promoted_warning() == right.promoted_warning();
+    left.message == right.message
+        || is_same_warning
+        || left.location.is_some() && left.location == right.location
+}
+
+pub fn install_advice(part: &Part) -> String {
+    let debian = part.debian.as_ref().map(|name| format!(", or {name} on Debian")).unwrap_or_default();
+    format!("install {}: {} from conda-forge{debian}", part.title, part.conda)
+}
+
+impl Failure<'_> {
+    fn source(&self) -> &Utf8Path {
+        self.compiles.executor.graph.source(self.id)
+    }
+
+    fn flags(&self) -> Option<&Command> {
+        self.compiles.flags.group_of(self.id).map(|group| &group.flags)
+    }
+
+    /// `count` files failed for this cause.
+    fn fault(&self, count: usize, deadline: Deadline) -> Fault {
+        let (Self { compiles, origins, error, id }, workspace) = (self, self.origins.workspace);
+        let place = workspace.short(self.source());
+        let mut fault = match (error.missing_header(), error.promoted_warning()) {
+            (Some(name), _) => self.missing_header(name, Fault::new(FaultKind::Header, name, place)),
+            (_, Some(warning)) => {
+                let advice = format!("add -Wno-error={warning} to the flags, or use an older compiler");
+                let fault =
+                    Fault::new(FaultKind::Warning, abridged(&error.message), place).advising([advice]);
+                fault.because(origins.source_of("-Werror"))
+            }
+            _ => {
+                let plain = || {
+                    Fault::new(FaultKind::Compile, abridged(&error.message), &place)
+                        .because(self.absent_name())
+                };
+                self.shadowed_header(&place, deadline).unwrap_or_else(plain)
+            }
+        };
+        let command = compiles.executor.command(*id);
+        let location = error
+            .location
+            .as_ref()
+            .map(|(file, line)| origins.line_evidence("at", &command.path(file), *line));
+        let header =
+            compiles.file_of(*id, error).filter(|file| compiles.survey.files.paths[*file] != self.source());
+        let includers = header.map(|header| {
+            compiles.survey.reaches.values().filter(|reach| reach.files.contains(header)).count()
+        });
+        let includers = includers
+            .filter(|count| *count > 1)
+            .map(|count| Evidence::new(counted(count, "file"), "may include that header"));
+        let others =
+            (count > 1).then(|| Evidence::new(counted(count, "file"), "of those tried fail in this way"));
+        fault
+            .evidence
+            .splice(..0, location.into_iter().chain([Evidence::quotation("it says", &error.excerpt)]));
+        let generated =
+            [self.source()].into_iter().chain(header.map(|header| &*compiles.survey.files.paths[header]));
+        fault.evidence.extend(generated.flat_map(|file| compiles.generators.evidence(file)));
+        fault.command = Some(match self.flags() {
+            Some(flags) => {
+                workspace.pasted(&flags.with(["-c", self.source().as_str(), "-o", "/dev/null"]).words)
+            }
+            None => workspace.pasted_in_folder(&command),
+        });
+        let fault =
+            fault.because(includers.or(others)).because(compiles.flags.set_of(*id).map(|set| set.evidence()));
+        origins.explain_source(fault, self.source())
+    }
+
+    fn view(&self) -> Option<View> {
+        Some(View::of(self.compiles.flags.group_of(self.id)?, self.compiles.flags, self.compiles.executor))
+    }
+
+    fn missing_header(&self, name: &str, fault: Fault) -> Fault {
+        let (origins, files) = (self.origins, &self.compiles.survey.files);
+        let searched = self.view().map(|view| view.folders).unwrap_or_default();
+        let installs = sdks::all().flat_map(|sdk| origins.build.installs.of(sdk).unwrap_or_default());
+        let of_sdks = installs.filter_map(|install| Some(install.header?.parent()?.to_owned()));
+        // Distributions put many headers one folder down, as in /usr/include/eigen3.
+        let below = searched
+            .iter()
+            .flat_map(|folder| tree::names(folder).into_iter().sorted().map(|name| folder.join(name)));
+        let mut candidates = files.folders.iter().cloned().chain(of_sdks).chain(below);
+        let holder = candidates.find(|folder| tree::is_file(&folder.join(name)));
+        let is_empty_submodule = |folder: &&Utf8PathBuf| {
+            let existing = folder.ancestors().find(|above| tree::exists(above));
+            folder.starts_with(&origins.workspace.source)
+                && !folder.starts_with(&origins.workspace.build)
+                && existing.is_some_and(|existing| tree::names(existing).is_empty())
+        };
+        let (part, empty) = (part_with(name), searched.iter().find(is_empty_submodule));
+        fault
+            .because(part.map(|part| Evidence::new(name, format!("belongs to {}", part.title))))
+            .because(holder.iter().map(|folder| {
+                Evidence::new(name, format!("is in {folder}, which this command does not search"))
+            }))
+            .because(
+                empty.map(|folder| Evidence::new("include folder", format!("{folder} is empty or absent"))),
+            )
+            .advising(part.map(install_advice))
+            .advising(
+                holder.map(|folder| format!("if that copy is the right one, add -I{folder} to the flags")),
+            )
+            .advising(
+                empty.map(|_| "if it is a submodule, run git submodule update --init --recursive".into()),
+            )
+    }
+
+    /// Proves it by compiling the file again with the other copy first.
+    fn shadowed_header(&self, place: &str, deadline: Deadline) -> Option<Fault> {
+        const MOST_TRIALS: usize = 2;
+        let (survey, workspace, view) = (self.compiles.survey, self.origins.workspace, self.view()?);
+        let copies = |name: usize| {
+            let rank =
+                |folder: usize| view.folders.iter().position(|own| *own == survey.files.folders[folder]);
+            let ranked = survey.files.holders[name]
+                .iter()
+                .filter_map(|(folder, file)| Some((rank(*folder)?, *file)))
+                .sorted();
+            let ranked = ranked.collect_vec();
+            let hidden = ranked.iter().find(|(_, other)| survey.files.hides(ranked[0].1, *other))?;
+            Some(((ranked[0].0, hidden.0), (name, ranked[0].1, hidden.1)))
+        };
+        let names =
+            survey.reaches.get(&self.id)?.suspicions.iter().filter_map(|(suspicion, _)| match suspicion {
+                Suspicion::ShadowedHeader(name) => Some(*name),
+                _ => None,
+            });
+        let by_folders = names.unique().filter_map(copies).into_group_map().into_iter().sorted();
+        let mends = |(_, headers): &(_, Vec<(usize, FileId, FileId)>)| {
+            let first = workspace.own_file("include");
+            for (name, _, hidden) in headers {
+                let Some((name, _)) =
+                    survey.files.holders.get_index(*name).filter(|(name, _)| !name.starts_with(['.', '/']))
+                else {
+                    continue;
+                };
+                let _ = tree::write(
+                    &first.join(name),
+                    &format!("#include \"{}\"\n", survey.files.paths[*hidden]),
+                );
+            }
+            let Some(mut command) = self.flags().cloned() else { return false };
+            command.words.insert(1, format!("-I{first}"));
+            let command = command.with(["-c", self.source().as_str(), "-o", first.join("probe.o").as_str()]);
+            workspace.run(&command, deadline).is_ok_and(|outcome| outcome.succeeded)
+        };
+        let ((taken_rank, _), headers) = by_folders.take(MOST_TRIALS).find(mends)?;
+        let (name, taken, hidden) = headers[0];
+        let (taken_folder, paths) = (&view.folders[taken_rank], &survey.files.paths);
+        let setting = self.origins.source_of(taken_folder.as_str());
+        let fault = Fault::new(FaultKind::ShadowedHeader, survey.files.holders.get_index(name)?.0, place)
+            .because([
+                Evidence::new("it takes", paths[taken].as_str()),
+                Evidence::new("it compiles with", paths[hidden].as_str()),
+            ])
+            .because([setting
+                .unwrap_or(Evidence::new(taken_folder.as_str(), "is one of the compiler's own folders"))]);
+        Some(
+            fault.advising([format!(
+                "take {taken_folder} out of the search, or put it after the other folder"
+            )]),
+        )
+    }
+
+    /// For an error about a vendor's name that none of the included headers holds: the vendor's header.
+    fn absent_name(&self) -> Option<Evidence> {
+        let (files, reach) = (&self.compiles.survey.files, self.compiles.survey.reaches.get(&self.id)?);
+        let outside = reach.files.ones().filter(|id| !files.all[*id].is_own);
+        let is_absent = |word: &&str| {
+            !outside
+                .clone()
+                .any(|id| files.all[id].outline.as_ref().is_some_and(|outline| outline.names(Name::of(word))))
+        };
+        let mut words = fixed!(r"[A-Za-z_]\w+").find_iter(&self.error.message).map(|word| word.as_str());
+        words.find_map(|word| {
+            let prefixes =
+                HINTS.vendor_prefixes.iter().filter(|prefix| word.starts_with(*prefix) && is_absent(&word));
+            let prefix = prefixes.max_by_key(|prefix| prefix.len())?.trim_end_matches('_').to_lowercase();
+            let of_vendor = outside
+                .clone()
+                .map(|id| &files.paths[id])
+                .filter(|path| path.file_name().is_some_and(|name| name.starts_with(&prefix)));
+            let header = of_vendor.min_by_key(|path| path.as_str().len())?;
+            Some(Evidence::new(word, format!("is not in the release that {header} belongs to")))
+        })
+    }
+}

@@ -1,0 +1,190 @@
+//! Runs the user's own CMake with the user's own arguments, and reads why it refuses.
+
+use std::time::Duration;
+
+use camino::Utf8PathBuf;
+use itertools::Itertools;
+
+use super::origins::{Origins, read_cache};
+use super::packages;
+use super::workspace::{NEEDS_NETWORK, Workspace};
+use crate::base::{Evidence, Known, Origin, Severity, Unknown, Version, abridged, tidy};
+use crate::host::{self, progress, tree};
+use crate::machine::Outcome;
+use crate::model::{Build, Fault, FaultKind};
+use crate::syntax::cmake::arguments::Step;
+use crate::syntax::command::Tool;
+use crate::syntax::diagnostics::cmake::{Message, messages};
+use crate::syntax::diagnostics::is_about_network;
+
+const DEFAULT_TIME_LIMIT: Duration = Duration::from_secs(600);
+
+pub struct Configure<'a> {
+    pub workspace: &'a Workspace,
+    pub version: Version,
+    words: Vec<String>,
+    started_from_cache: bool,
+}
+
+impl<'a> Configure<'a> {
+    pub fn new(workspace: &'a Workspace, build: &Build, cmake: Utf8PathBuf, version: Version) -> Self {
+        let folders = ["-S", workspace.source.as_str(), "-B", workspace.build.as_str()].map(String::from);
+        let arguments = arguments(build).into_iter().map(|word| workspace.mirror.redirect(&word));
+        let words = [cmake.into_string()].into_iter().chain(folders).chain(arguments).collect();
+        Self {
+            workspace,
+            version,
+            words,
+            started_from_cache: tree::exists(&workspace.build.join("CMakeCache.txt")),
+        }
+    }
+
+    pub fn is_at_least(&self, minor: u64) -> bool {
+        Version::new(vec![3, minor]).is_some_and(|least| self.version >= least)
+    }
+
+    /// A trace changes nothing of what the project does.
+    pub fn traced(&self, trace: &Utf8PathBuf) -> Known<Outcome> {
+        let flags =
+            ["--trace-expand".into(), "--trace-format=json-v1".into(), format!("--trace-redirect={trace}")];
+        self.run_with(if self.is_at_least(17) { &flags } else { &[] })
+    }
+
+    pub fn run_with(&self, more: &[String]) -> Known<Outcome> {
+        let limit = host::chosen_time_limit().unwrap_or(DEFAULT_TIME_LIMIT);
+        let outcome = self.workspace.configure([&self.words, more].concat(), limit);
+        outcome.map_err(|error| Unknown(format!("the configure was stopped: {error}")))
+    }
+
+    /// The fault in a configure that failed. It is unknown if the sandbox is to blame.
+    pub fn refusal(&self, output: &str, origins: &Origins) -> Known<Fault> {
+        let errors =
+            messages(output).into_iter().filter(|message| message.severity == Severity::Error).collect_vec();
+        let text = || output.lines().tail(10).join("\n");
+        let first = errors.first().cloned().unwrap_or_else(|| Message {
+            severity: Severity::Error,
+            location: None,
+            text: text(),
+        });
+        let stack = first
+            .location
+            .as_ref()
+            .map(|(file, line)| origins.stack_at(&self.path(file), *line))
+            .unwrap_or_default();
+        if let Some(hindrance) =
+            self.workspace.hindrance(&first.text).filter(|_| !first.is_about_missing_package())
+        {
+            return Err(Unknown(format!("the configure stopped, and {}", hindrance.0)));
+        }
+        // A missing package is no consequence of a download that the project could do without.
+        if !first.is_about_missing_package() && self.was_refused_download(output, origins, true) {
+            return Err(Unknown(format!("the configure stopped, and {NEEDS_NETWORK}")));
+        }
+        let said = first
+            .location
+            .as_ref()
+            .map(|(file, line)| origins.line_evidence("stops at", &self.path(file), *line));
+        let mut fault = Fault::new(FaultKind::Configure, abridged(&first.text), "CMake")
+            .because(origins.location("stops at", &stack).or(said));
+        const MOST_ERRORS: usize = 4;
+        let texts = [&first].into_iter().chain(&errors).map(|error| &error.text).unique().take(MOST_ERRORS);
+        fault.evidence.extend(texts.map(|text| Evidence::quotation("CMake says", text)));
+        fault.command = Some(self.workspace.pasted(&self.words));
+        let fault = origins.explain(fault, std::slice::from_ref(&stack));
+        let is_package =
+            first.is_about_missing_package() || stack.last().is_some_and(|last| last.name == "find_package");
+        let fault = if is_package { packages::with_all_missing(self, origins, fault, &stack) } else { fault };
+        Ok(self.with_stale_cache(fault, origins))
+    }
+
+    /// CMake shows a file of the source folder by its relative path.
+    fn path(&self, shown: &str) -> Utf8PathBuf {
+        tidy(&self.workspace.source.join(shown))
+    }
+
+    /// A project may keep quiet about a download that fails, so the trace is searched too.
+    pub fn was_refused_download(&self, output: &str, origins: &Origins, has_failed: bool) -> bool {
+        if !self.workspace.sandbox.confinement.network {
+            return false;
+        }
+        let is_remote = |word: &String| {
+            ["http://", "https://", "ftp://", "git://", "ssh://"].iter().any(|start| word.starts_with(start))
+        };
+        let (mut lacks_download, mut last_program_fetches) = (false, false);
+        origins.visit_trace(|stack| {
+            if stack.text().contains("\"DOWNLOAD\"") || stack.text().contains("execute_process\"") {
+                let entry = stack.top();
+                match (&*entry.name, &entry.arguments[..]) {
+                    ("execute_process", words) => last_program_fetches = words.iter().any(is_remote),
+                    // CMake does not download a file that is already there and has the expected hash.
+                    ("file", [_, url, file, ..]) if is_remote(url) => {
+                        lacks_download |= !tree::open(file.as_str().into())
+                            .and_then(|file| file.metadata())
+                            .is_ok_and(|file| file.len() > 0)
+                    }
+                    _ => {}
+                }
+            }
+        });
+        lacks_download || has_failed && last_program_fetches || is_about_network(output)
+    }
+
+    /// If the same command passes with no cache, adds the entries that differ.
+    fn with_stale_cache(&self, mut fault: Fault, origins: &Origins) -> Fault {
+        const MOST_ENTRIES: usize = 5;
+        if !self.started_from_cache {
+            return fault;
+        }
+        progress::stage("configuring without the cache".into());
+        tree::remove_file(&self.workspace.build.join("CMakeCache.txt"));
+        tree::remove(&self.workspace.build.join("CMakeFiles"));
+        if !self.run_with(&[]).is_ok_and(|outcome| outcome.succeeded) {
+            return fault;
+        }
+        let (old, fresh) =
+            (origins.build.cache.entries().unwrap_or_default(), read_cache(&self.workspace.build));
+        let changed = old.iter().filter_map(|(name, old)| {
+            let new = self.workspace.mirror.restore(&fresh.get(name)?.value);
+            let evidence = old.evidence(name);
+            (new != old.value).then(|| Evidence {
+                text: format!("{}; with no cache it is {new}", evidence.text),
+                ..evidence
+            })
+        });
+        fault.evidence.extend(changed.take(MOST_ENTRIES));
+        fault.advice.insert(
+            0,
+            "remove the build folder's CMakeCache.txt, or pass --fresh: without it, CMake passed".into(),
+        );
+        fault
+    }
+}
+
+/// A profile's `[set]`, the preset and the command's own options, and then the `-D` given to buildprobe.
+fn arguments(build: &Build) -> Vec<String> {
+    let (variables, command) = (&build.request.variables, &build.request.command);
+    let own =
+        if let Some(Tool::Cmake(arguments)) = &command.tool { arguments.clone() } else { Default::default() };
+    let define = |(name, value): (&String, &String)| match variables.types.get(name) {
+        _ if name == "CMAKE_GENERATOR" => format!("-G{value}"),
+        Some(kind) => format!("-D{name}:{kind}={value}"),
+        None => format!("-D{name}={value}"),
+    };
+    let stored = variables.stored.iter().filter(|(name, _)| !variables.defines.contains_key(*name));
+    let is_in_command = |name: &str, value: &str| {
+        own.steps
+            .iter()
+            .any(|step| matches!(step, Step::Define(define) if define.name == name && define.value == value))
+    };
+    let added = variables
+        .defines
+        .iter()
+        .filter(|(name, set)| set.origin == Origin::CommandLine && !is_in_command(name, &set.value));
+    let preset = command.preset.iter().map(|name| format!("--preset={name}"));
+    let stored = stored.map(|(name, set)| define((name, &set.value)));
+    stored
+        .chain(preset)
+        .chain(own.options.clone())
+        .chain(added.map(|(name, set)| define((name, &set.value))))
+        .collect()
+}

@@ -1,0 +1,251 @@
+//! Names the cause of a failed link: the library that is absent, hidden, not PIC, or in need of another.
+
+use camino::{Utf8Path, Utf8PathBuf};
+use itertools::Itertools;
+
+use super::command::Command;
+use super::compile_cause::install_advice;
+use super::executor::Executor;
+use super::graph::StepId;
+use super::libraries::{self, stem};
+use super::links::{Linked, Links};
+use super::origins::Origins;
+use super::symbols::Symbol;
+use super::workspace::Deadline;
+use crate::base::{Evidence, abridged};
+use crate::knowledge::catalog::hints::part_with;
+use crate::machine::complaint;
+use crate::model::{Fault, FaultKind};
+use crate::syntax::diagnostics::linker::{Complaint, Problem, complaints, unfound_dependencies};
+
+const MOST_FAULTS: usize = 6;
+const MOST_LINES: usize = 4;
+
+struct Failure<'a> {
+    executor: &'a Executor<'a>,
+    origins: &'a Origins<'a>,
+    id: StepId,
+    command: Command,
+    deadline: Deadline,
+}
+
+pub fn faults(links: &Links, executor: &Executor, origins: &Origins, deadline: Deadline) -> Vec<Fault> {
+    let failed =
+        links.tried().filter(|(_, linked)| linked.fails()).map(|(id, linked)| (id, linked, &linked.proven));
+    let at_risk = links
+        .tried()
+        .filter(|(_, linked)| !linked.possible.is_empty())
+        .map(|(id, linked)| (id, linked, &linked.possible));
+    // Many programs link the same library, and fail in the same way.
+    let distinct =
+        failed.chain(at_risk).unique_by(|(_, _, all)| all.first().map(|first| first.problem.clone()));
+    let faults = distinct.take(MOST_FAULTS).flat_map(|(id, linked, _)| {
+        Failure { executor, origins, id, command: executor.command(id), deadline }.faults(linked)
+    });
+    faults.unique_by(|fault| (fault.kind, fault.subject.clone())).collect()
+}
+
+impl Failure<'_> {
+    fn faults(&self, linked: &Linked) -> Vec<Fault> {
+        let (workspace, step) = (self.executor.workspace, &self.executor.graph.steps[self.id]);
+        let place = workspace.short(&step.outputs[0]);
+        let mut all = if linked.fails() { linked.proven.clone() } else { linked.possible.clone() };
+        if linked.is_complete
+            && all.iter().any(|complaint| matches!(complaint.problem, Problem::Undefined(_)))
+        {
+            // A library's table of symbols has their mangled names.
+            let mangled = workspace.run(&self.command.with(["-Wl,--no-demangle"]), self.deadline);
+            all = mangled
+                .map(|outcome| complaints(&outcome.output))
+                .ok()
+                .filter(|all| !all.is_empty())
+                .unwrap_or(all);
+        }
+        let missing = all.iter().filter(|complaint| matches!(complaint.problem, Problem::MissingLibrary(_)));
+        // A missing library ends the link at once. Other complaints mostly share the cause of the first.
+        let causes = missing.chain(all.first()).unique_by(|complaint| &complaint.problem);
+        let mut faults = causes.map(|cause| self.fault(cause, &place, &linked.output)).collect_vec();
+        let lines = match &all[..] {
+            [] => linked.output.lines().tail(MOST_LINES).join("\n"),
+            all => all.iter().map(readable).unique().take(MOST_LINES).join("\n"),
+        };
+        if faults.is_empty() {
+            faults.push(Fault::new(FaultKind::Link, complaint(&linked.output), &place));
+        }
+        let target = stem(&step.outputs[0]);
+        let finish = |fault: Fault| {
+            let fault = Fault {
+                is_proven: linked.fails(),
+                command: Some(workspace.pasted_in_folder(&self.command)),
+                ..fault
+            };
+            let stacks = self.origins.stacks_with(target, |argument| argument == target).into_iter();
+            let stacks = stacks
+                .filter(|stack| stack.last().is_some_and(|last| last.name.starts_with("add_")))
+                .collect_vec();
+            self.origins.explain(fault.because([Evidence::quotation("it says", &lines)]), &stacks)
+        };
+        faults.into_iter().map(finish).collect()
+    }
+
+    fn fault(&self, cause: &Complaint, place: &str, output: &str) -> Fault {
+        let file = cause.file.as_ref().map(|file| self.command.path(file));
+        let is_outside = file.as_ref().is_some_and(|file| {
+            self.executor.graph.producer(file).is_none() && crate::machine::is_library_file(file.as_str())
+        });
+        let file = file.unwrap_or_default();
+        match &cause.problem {
+            Problem::MissingLibrary(name) => {
+                let fault = Fault::new(FaultKind::Library, name, place);
+                let bare = name.strip_prefix("-l").unwrap_or(stem(name.as_str().into()));
+                let versioned = self.folders().into_iter().flat_map(|folder| {
+                    let names = crate::host::tree::names(&folder)
+                        .into_iter()
+                        .filter(|name| name.starts_with(&format!("lib{bare}.so.")));
+                    names.min().map(|name| folder.join(name))
+                });
+                let hint = |file: Utf8PathBuf| {
+                    Evidence::new(
+                        file.as_str(),
+                        format!("is there, but not the development link lib{bare}.so"),
+                    )
+                };
+                self.with_origin_of(fault.because(versioned.take(1).map(hint)), bare)
+                    .advising(part_with(bare).map(install_advice))
+            }
+            Problem::NotPic { .. } => {
+                let advice = match is_outside {
+                    true => format!(
+                        "rebuild {} with -fPIC, or use a shared build of it",
+                        file.file_name().unwrap_or_default()
+                    ),
+                    false => "try -DCMAKE_POSITION_INDEPENDENT_CODE=ON".into(),
+                };
+                self.with_origin_of(
+                    Fault::new(FaultKind::NotPic, file.as_str(), place).advising([advice]),
+                    stem(&file),
+                )
+            }
+            Problem::Undefined(symbol) if is_outside => {
+                let unfound = unfound_dependencies(output)
+                    .into_iter()
+                    .filter(|(_, needer)| self.command.path(needer) == file);
+                let unfound = unfound.map(|(name, _)| {
+                    Evidence::new(name, "is needed by it, and is not where the linker looks")
+                });
+                let subject = format!("{file} needs {}", Symbol::new(symbol).text);
+                let fault = Fault::new(FaultKind::LibraryNeeds, abridged(&subject), place).because(unfound);
+                self.with_origin_of(self.with_definer(fault, symbol), stem(&file))
+            }
+            Problem::Undefined(symbol) => {
+                let fault = Fault::new(FaultKind::Symbol, abridged(&Symbol::new(symbol).text), place);
+                let user = self
+                    .executor
+                    .graph
+                    .producer(&file)
+                    .and_then(|id| self.executor.graph.steps[id].inputs.first());
+                let fault = self.with_definer(fault, symbol);
+                user.filter(|_| file.extension() == Some("o"))
+                    .into_iter()
+                    .fold(fault, |fault, source| self.origins.explain_source(fault, source))
+            }
+            Problem::Duplicate(_) | Problem::Unusable => {
+                Fault::new(FaultKind::Link, abridged(&readable(cause)), place)
+            }
+        }
+    }
+
+    fn folders(&self) -> Vec<Utf8PathBuf> {
+        let beside =
+            libraries::named(&self.command).into_iter().filter_map(|file| Some(file.parent()?.to_owned()));
+        let searched = libraries::search_path(&self.command, self.executor.workspace, self.deadline);
+        let outside = searched
+            .into_iter()
+            .chain(beside)
+            .filter(|folder| !folder.starts_with(&self.executor.workspace.build));
+        outside.unique().collect()
+    }
+
+    /// Adds the cache entry that names the library, and the options that put it on the line.
+    fn with_origin_of(&self, fault: Fault, library: &str) -> Fault {
+        let is_it = |item: &str| {
+            [library, &format!("-l{library}")].contains(&item)
+                || item.contains('/') && stem(item.into()) == library
+        };
+        let word = self.command.words.iter().find(|word| is_it(word));
+        let fault = fault.because(
+            word.and_then(|word| self.origins.source_of(word).or_else(|| self.origins.source_of(library))),
+        );
+        self.origins.explain(
+            fault,
+            &self.origins.stacks_with(library, |item| is_it(item) || item == format!("lib{library}")),
+        )
+    }
+
+    /// Adds the library that has the symbol: one that is not on the line, or one that another copy hides.
+    fn with_definer(&self, fault: Fault, symbol: &str) -> Fault {
+        let (workspace, folders) = (self.executor.workspace, self.folders());
+        let taken = |name: &str| {
+            let by_path = libraries::named(&self.command).into_iter().find(|file| stem(file) == name);
+            let ask = Command {
+                words: vec![self.command.program().into(), format!("-print-file-name=lib{name}.so")],
+                ..self.command.clone()
+            };
+            let by_flag = self
+                .command
+                .values("-L")
+                .map(|folder| self.command.path(folder).join(format!("lib{name}.so")));
+            let by_compiler =
+                || Some(Utf8PathBuf::from(workspace.run(&ask, self.deadline).ok()?.output.trim()));
+            let is_linked = ["stdc++", "c", "m"].contains(&name) || self.command.values("-l").contains(&name);
+            let by_name =
+                || by_flag.into_iter().find(|file| crate::host::tree::exists(file)).or_else(by_compiler);
+            by_path.or_else(|| is_linked.then(by_name).flatten().filter(|file| file.is_absolute()))
+        };
+        if let Some((_, version)) = symbol.split_once('@') {
+            let provider = if version.contains("GLIBCXX") || version.contains("CXXABI") {
+                Some("stdc++")
+            } else {
+                version.contains("GLIBC_").then_some("c")
+            };
+            let older = |file: Utf8PathBuf| {
+                Evidence::new(
+                    libraries::real(&file).as_str(),
+                    format!(
+                        "is the copy that the compiler links, and lacks {}",
+                        version.trim_start_matches('@')
+                    ),
+                )
+            };
+            return fault.because(provider.and_then(taken).map(older));
+        }
+        let Some(definer) = libraries::definers(&folders, symbol, self.deadline).next() else { return fault };
+        let found = Evidence::new(definer.as_str(), "defines it");
+        match taken(stem(&definer)).filter(|taken| libraries::real(taken) != libraries::real(&definer)) {
+            Some(taken) => {
+                let folder = crate::base::tidy(taken.parent().unwrap_or(Utf8Path::new("/")));
+                let hides =
+                    Evidence::new(crate::base::tidy(&taken).as_str(), "is linked in its place, and lacks it");
+                let advice = format!("take {folder} out of the linker's search, so that it finds {definer}");
+                fault
+                    .because([found, hides])
+                    .because(self.origins.source_of(folder.as_str()))
+                    .advising([advice])
+            }
+            None => fault
+                .because([found])
+                .advising([format!("link -l{} too, after the objects that need it", stem(&definer))]),
+        }
+    }
+}
+
+/// As a real link prints it.
+fn readable(complaint: &Complaint) -> String {
+    match &complaint.problem {
+        Problem::Undefined(symbol) | Problem::Duplicate(symbol) => complaint
+            .line
+            .replace(symbol, &Symbol::new(symbol).text)
+            .replace("warning: undefined", "undefined"),
+        _ => complaint.line.clone(),
+    }
+}

@@ -1,0 +1,230 @@
+//! Traces a command, a file or a folder back to the options and settings that put it into the build.
+
+use std::cell::RefCell;
+use std::collections::HashMap;
+use std::io::BufReader;
+use std::rc::Rc;
+
+use camino::{Utf8Path, Utf8PathBuf};
+use indexmap::IndexMap;
+use itertools::Itertools;
+
+use super::workspace::Workspace;
+use crate::base::{Define, Evidence, Origin, Setting, is_switch, is_true, parse_define};
+use crate::host::tree;
+use crate::model::{Build, Fault};
+use crate::syntax::cmake::parser::{self, Node};
+use crate::syntax::cmake::trace::{self, Entry, Stack};
+
+/// The variables that compilers, linkers and the loader read, or that CMake takes flags from.
+const VARIABLES: &str = "CPATH C_INCLUDE_PATH CPLUS_INCLUDE_PATH LIBRARY_PATH LD_LIBRARY_PATH \
+    CC CXX CUDACXX CFLAGS CXXFLAGS CUDAFLAGS NVCC_PREPEND_FLAGS NVCC_APPEND_FLAGS LDFLAGS";
+
+pub type Cache = IndexMap<String, Define>;
+
+pub struct Origins<'a> {
+    pub workspace: &'a Workspace,
+    pub build: &'a Build,
+    /// As the configure left it.
+    pub cache: Cache,
+    trace: Utf8PathBuf,
+    scripts: RefCell<HashMap<Utf8PathBuf, Rc<Vec<Node>>>>,
+}
+
+pub fn read_cache(folder: &Utf8Path) -> Cache {
+    let text = tree::read_text(&folder.join("CMakeCache.txt")).unwrap_or_default();
+    let entries =
+        text.lines().filter(|line| !line.starts_with(['#', '/'])).filter_map(|line| parse_define(line).ok());
+    entries.map(|entry| (entry.name.clone(), entry)).collect()
+}
+
+/// Whether `value` has `part` as a word, as an item of a list, or as the path of a flag such as `-I`.
+fn holds(value: &str, part: &str) -> bool {
+    let is_it =
+        |item: &str| [Some(item), item.strip_prefix("-I"), item.strip_prefix("-L")].contains(&Some(part));
+    let mut items = value.split([' ', ';']).flat_map(|word| word.split(':').chain([word]));
+    value == part || items.any(|item| is_it(item) || is_it(item.trim_end_matches('/')))
+}
+
+impl<'a> Origins<'a> {
+    pub fn new(workspace: &'a Workspace, build: &'a Build, trace: Utf8PathBuf) -> Self {
+        Self { workspace, build, cache: read_cache(&workspace.build), trace, scripts: RefCell::default() }
+    }
+
+    pub fn cached(&self, name: &str) -> Option<&str> {
+        self.cache.get(name).map(|entry| &*entry.value)
+    }
+
+    /// An older CMake writes no trace, and then nothing is visited.
+    pub fn visit_trace(&self, visitor: impl FnMut(&Stack)) {
+        if let Ok(file) = tree::open(&self.trace) {
+            trace::visit(BufReader::new(file), visitor);
+        }
+    }
+
+    /// The calls that led to the last time that a line was run.
+    pub fn stack_at(&self, file: &Utf8Path, line: usize) -> Vec<Entry> {
+        let (mark, mut found) = (format!("\"line\":{line},"), Vec::new());
+        self.visit_trace(|stack| {
+            if stack.text().contains(&mark) && stack.top().file == file {
+                found = stack.entries();
+            }
+        });
+        found
+    }
+
+    /// The calls that led to the first command of the project's which has an argument that `fits`, and to the
+    /// last one that gives such an argument to a target. `part` is a part of any argument that fits.
+    pub fn stacks_with(&self, part: &str, fits: impl Fn(&str) -> bool) -> Vec<Vec<Entry>> {
+        let (mut first, mut last) = (None, None);
+        self.visit_trace(|stack| {
+            let Some(entry) = stack.text().contains(part).then(|| stack.top()) else { return };
+            let is_test =
+                ["if", "elseif", "message"].contains(&&*entry.name) || entry.name.starts_with("check_");
+            if !is_test
+                && self.is_own(&entry)
+                && entry.arguments.iter().flat_map(|list| list.split(';')).any(&fits)
+            {
+                let is_for_target = entry.name.starts_with("target_")
+                    || ["add_library", "add_executable"].contains(&&*entry.name);
+                match &first {
+                    None => first = Some(stack.entries()),
+                    Some(_) if is_for_target => last = Some(stack.entries()),
+                    Some(_) => {}
+                }
+            }
+        });
+        first.into_iter().chain(last).collect()
+    }
+
+    pub fn is_own(&self, entry: &Entry) -> bool {
+        self.workspace.mirror.holds(&entry.file) && !entry.file.iter().contains(&"CMakeFiles")
+    }
+
+    /// The words of each condition around a command, the outermost condition first.
+    pub fn conditions(&self, entry: &Entry) -> Vec<Vec<String>> {
+        let parse =
+            || parser::parse(&tree::read_text(&entry.file).unwrap_or_default()).unwrap_or_default().into();
+        let script = self.scripts.borrow_mut().entry(entry.file.clone()).or_insert_with(parse).clone();
+        let word =
+            |argument: &parser::Argument| argument.text.trim_start_matches("${").trim_end_matches('}').into();
+        let tests = trace::conditions_around(&script, entry.line).unwrap_or_default();
+        tests
+            .iter()
+            .map(|test| test.arguments.iter().map(word).collect_vec())
+            .filter(|words| !words.is_empty())
+            .collect()
+    }
+
+    /// The options that the conditions on the way read. Outer conditions count as causes only if the user
+    /// set them or they are on.
+    pub fn options(&self, stack: &[Entry]) -> Vec<(String, Setting)> {
+        let own = stack.iter().filter(|entry| self.is_own(entry));
+        let conditions = own.flat_map(|entry| self.conditions(entry)).collect_vec();
+        let words = conditions
+            .iter()
+            .rev()
+            .enumerate()
+            .flat_map(|(depth, words)| words.iter().map(move |word| (depth, word)));
+        let option = |(depth, name): (usize, &String)| {
+            let setting = self.setting(name)?;
+            let is_cause = setting.origin != Origin::Default || depth == 0 || is_true(&setting.value);
+            is_cause.then(|| (name.clone(), setting))
+        };
+        words.unique_by(|(_, word)| *word).filter_map(option).collect()
+    }
+
+    /// The CMake variables that the user gave.
+    pub fn given(&self) -> impl Iterator<Item = (&str, Setting)> {
+        self.build
+            .request
+            .variables
+            .names()
+            .filter_map(|name| Some((&**name, self.build.settings.given(name).ok()??)))
+    }
+
+    /// A variable that the user gave, or a switch in the cache.
+    fn setting(&self, name: &str) -> Option<Setting> {
+        let given = self.build.settings.given(name).ok().flatten();
+        let switch = || self.cache.get(name).filter(|entry| entry.kind.as_deref() == Some("BOOL"));
+        let origin =
+            self.build.cache.get(name).ok().flatten().map_or(Origin::Default, |cached| cached.origin);
+        given.or_else(|| switch().map(|entry| Setting { value: entry.value.clone(), origin }))
+    }
+
+    /// The innermost line of the project's own.
+    pub fn location(&self, subject: &str, stack: &[Entry]) -> Option<Evidence> {
+        let entry = stack.iter().rfind(|entry| self.is_own(entry))?;
+        Some(self.line_evidence(subject, &entry.file, entry.line))
+    }
+
+    pub fn line_evidence(&self, subject: &str, file: &Utf8Path, line: usize) -> Evidence {
+        let file =
+            self.build.request.folders.shown(self.workspace.mirror.restore(file.as_str()).as_str().into());
+        Evidence::new(subject, format!("{file}:{line}")).at(&file, Some(line))
+    }
+
+    /// Adds the options that lead to the commands, and the innermost switch as a way around them.
+    pub fn explain(&self, fault: Fault, stacks: &[Vec<Entry>]) -> Fault {
+        let options = stacks
+            .iter()
+            .flat_map(|stack| self.options(stack))
+            .unique_by(|(name, _)| name.clone())
+            .collect_vec();
+        let switch = options.iter().find(|(_, setting)| is_switch(&setting.value)).map(|(name, setting)| {
+            format!(
+                "try -D{name}={}, which avoids that part of the project",
+                if is_true(&setting.value) { "OFF" } else { "ON" }
+            )
+        });
+        let fault = Fault { detour: fault.detour.clone().or(switch), ..fault };
+        fault.because(options.iter().map(|(name, setting)| setting.evidence(name)))
+    }
+
+    /// Adds the options that made a source part of the build.
+    pub fn explain_source(&self, fault: Fault, source: &Utf8Path) -> Fault {
+        let fits = |argument: &str| {
+            !argument.is_empty() && source.ends_with(argument.trim_start_matches(['.', '/']))
+        };
+        self.explain(fault, &self.stacks_with(source.file_name().unwrap_or_default(), fits))
+    }
+
+    /// The user's setting, the cache entry or the project's line that holds a flag or a path.
+    pub fn source_of(&self, part: &str) -> Option<Evidence> {
+        let original = self.workspace.mirror.restore(part);
+
+        let exported =
+            VARIABLES.split(' ').filter_map(|name| Some((name, self.build.environment.get(name).ok()??)));
+        if let Some((name, setting)) =
+            self.given().chain(exported).find(|(_, setting)| holds(&setting.value, &original))
+        {
+            return Some(setting.evidence(name));
+        }
+        let mut entries = self.cache.values().filter(|entry| holds(&entry.value, part));
+        let entry =
+            entries.clone().find(|entry| entry.kind.as_deref() != Some("INTERNAL")).or(entries.next());
+        let found =
+            entry.map(|entry| Evidence::new(format!("{}={}", entry.name, entry.value), "in CMake's cache"));
+        found.or_else(|| {
+            self.location(
+                &format!("{part} is added at"),
+                self.stacks_with(part, |word| holds(word, part)).first()?,
+            )
+        })
+    }
+
+    /// Adds where a flag comes from, and the options that lead there.
+    pub fn explain_flag(&self, fault: Fault, flag: &str) -> Fault {
+        // A project may make the flag from a setting of its own, as `compute_80` from `80`.
+        let parts = flag.split(['=', '_', ',', '[', ']']).skip(1).collect_vec();
+        let is_part = |(_, setting): &(_, Setting)| {
+            !is_switch(&setting.value)
+                && setting.value.split(['-', ';']).any(|item| !item.is_empty() && parts.contains(&item))
+        };
+        let made_from = self.given().filter(is_part).map(|(name, setting)| setting.evidence(name));
+        self.explain(
+            fault.because(self.source_of(flag)).because(made_from),
+            &self.stacks_with(flag, |word| holds(word, flag)),
+        )
+    }
+}

@@ -1,0 +1,259 @@
+//! What one source file or header includes, checks and names.
+
+use super::lexer::{Lexer, Token};
+use super::{Condition, Macro, Name};
+
+/// An index into `Outline::branches`; `None` outside every `#if`.
+pub type Branch = Option<usize>;
+
+#[derive(Debug)]
+pub struct Include {
+    pub name: String,
+    pub is_quoted: bool,
+    /// `#include_next`.
+    pub is_next: bool,
+    pub branch: Branch,
+}
+
+/// Its lists of names are sorted.
+#[derive(Debug, Default)]
+pub struct Outline {
+    /// The condition of each branch of an `#if`, and the branch around it.
+    pub branches: Vec<(Condition, Branch)>,
+    pub includes: Vec<Include>,
+    /// The branches that hold an `#error`.
+    pub errors: Vec<Branch>,
+    /// The names that have to do with a version in a `static_assert`.
+    pub asserted: Vec<Name>,
+    pub macros: Vec<Name>,
+    /// The names that its macros mention, which any file that uses one of them may define.
+    pub in_macros: Vec<Name>,
+    /// The names that it calls as functions.
+    pub calls: Vec<Name>,
+    /// The names in any other place. It may declare or define those.
+    pub mentions: Vec<Name>,
+    /// The namespaces and classes that it opens or declares.
+    pub scopes: Vec<Name>,
+    /// The names that `is_vendors` picked.
+    pub vendor_names: Vec<Name>,
+    /// It joins tokens with `##`, so it may define a name that it never spells.
+    pub pastes: bool,
+    /// It imports or exports a C++ module.
+    pub uses_modules: bool,
+}
+
+/// Is given an identifier, and the namespace before it or else nothing.
+pub type Picker<'a> = &'a dyn Fn(&[u8], &[u8]) -> bool;
+
+struct Reader<'a> {
+    outline: Outline,
+    /// For each open `#if`: its current branch, and the conditions of its branches so far.
+    open: Vec<(usize, Vec<Condition>)>,
+    is_vendors: Picker<'a>,
+}
+
+impl Outline {
+    pub fn of(text: &[u8], is_vendors: Picker) -> Self {
+        let mut reader = Reader { outline: Self::default(), open: Vec::new(), is_vendors };
+        let (mut lexer, mut line) = (Lexer { rest: text }, Vec::new());
+        // The last tokens of the lines before, since a declaration's type may stand on a line of its own.
+        let mut earlier = [Token::Mark(b';'); 3];
+        while !lexer.rest.is_empty() {
+            line.clear();
+            while let Some(token) = lexer.next().filter(|token| *token != Token::EndOfLine) {
+                line.push(token);
+                if let [Token::Mark(b'#'), Token::Word(word @ (b"include" | b"include_next"))] = line[..] {
+                    reader.include(lexer.header_name(), word == b"include_next");
+                }
+            }
+            match &line[..] {
+                [Token::Mark(b'#'), Token::Word(directive), rest @ ..] => reader.directive(directive, rest),
+                _ => reader.code(&line, &mut earlier),
+            }
+        }
+        let mut outline = reader.outline;
+        let Self { asserted, macros, in_macros, calls, mentions, scopes, vendor_names, .. } = &mut outline;
+        for names in [asserted, macros, in_macros, calls, mentions, scopes, vendor_names] {
+            names.sort_unstable();
+            names.dedup();
+            names.shrink_to_fit();
+        }
+        outline
+    }
+
+    /// Whether the preprocessor takes `branch`.
+    pub fn takes(&self, mut branch: Branch, lookup: &impl Fn(Name) -> Macro) -> Option<bool> {
+        let mut result = Some(true);
+        while let Some((condition, outer)) = branch.map(|index| &self.branches[index]) {
+            match condition.holds(lookup) {
+                Some(false) => return Some(false),
+                holds => result = holds.and(result),
+            }
+            branch = *outer;
+        }
+        result
+    }
+
+    /// The macros that its conditions read.
+    pub fn tested(&self) -> impl Iterator<Item = Name> {
+        self.branches.iter().flat_map(|(condition, _)| condition.names())
+    }
+
+    pub fn mentions(&self, name: Name) -> bool {
+        self.mentions.binary_search(&name).is_ok()
+    }
+
+    pub fn names(&self, name: Name) -> bool {
+        self.mentions(name) || self.calls.binary_search(&name).is_ok()
+    }
+}
+
+impl Reader<'_> {
+    fn branch(&self) -> Branch {
+        self.open.last().map(|(branch, _)| *branch)
+    }
+
+    fn include(&mut self, header: Option<(&[u8], bool)>, is_next: bool) {
+        let branch = self.branch();
+        self.outline.includes.extend(header.map(|(name, is_quoted)| Include {
+            name: String::from_utf8_lossy(name).into(),
+            is_quoted,
+            is_next,
+            branch,
+        }));
+    }
+
+    /// Opens a branch that is taken if `condition` holds and none of the `earlier` ones does.
+    fn open(&mut self, condition: Condition, mut earlier: Vec<Condition>) {
+        /// Keeps a long chain of `#elif` from taking quadratic room.
+        const MOST_EARLIER: usize = 16;
+        let failed = earlier.iter().take(MOST_EARLIER).cloned().map(Condition::negated);
+        let unread = (earlier.len() > MOST_EARLIER).then(|| Condition::Unknown(Vec::new()));
+        let all = failed.chain(unread).chain([condition.clone()]).collect();
+        self.outline.branches.push((Condition::All(all), self.branch()));
+        earlier.push(condition);
+        self.open.push((self.outline.branches.len() - 1, earlier));
+    }
+
+    fn directive(&mut self, name: &[u8], rest: &[Token]) {
+        match (name, rest) {
+            (b"if", _) => self.open(Condition::parse(rest), Vec::new()),
+            (b"ifdef", [Token::Word(name), ..]) => self.open(Condition::Defined(Name::of(name)), Vec::new()),
+            (b"ifndef", [Token::Word(name), ..]) => {
+                self.open(Condition::Defined(Name::of(name)).negated(), Vec::new())
+            }
+            (b"elif" | b"else", _) => {
+                let earlier = self.open.pop().unwrap_or_default().1;
+                self.open(
+                    if name == b"else" { Condition::Number(1) } else { Condition::parse(rest) },
+                    earlier,
+                );
+            }
+            (b"endif", _) => drop(self.open.pop()),
+            (b"error", _) => self.outline.errors.push(self.branch()),
+            (b"define", [Token::Word(name), ..]) => {
+                self.define(Name::of(name));
+                self.outline.pastes |= rest.windows(2).any(|pair| pair == [Token::Mark(b'#'); 2]);
+                let own_name = self.outline.mentions.len();
+                self.code(rest, &mut [Token::Word(b"define"); 3]);
+                self.outline.in_macros.extend_from_slice(&self.outline.mentions[own_name + 1..]);
+            }
+            _ => {}
+        }
+    }
+
+    fn define(&mut self, name: Name) {
+        // The usual guard, `#ifndef X` and then `#define X`, is taken the first time that the file is read.
+        if self.outline.macros.is_empty()
+            && let [(Condition::All(guard), _)] = &mut self.outline.branches[..]
+            && matches!(&guard[..], [Condition::Not(tested)] if tested.names() == [name])
+        {
+            guard.clear();
+        }
+        self.outline.macros.push(name);
+    }
+
+    fn code<'t>(&mut self, line: &[Token<'t>], earlier: &mut [Token<'t>; 3]) {
+        use Token::{Mark, Word};
+        let outline = &mut self.outline;
+        outline.uses_modules |= matches!(
+            line,
+            [Word(b"export"), Word(b"module"), ..]
+                | [Word(b"import" | b"module"), Word(_) | Mark(b'<' | b';' | b':'), ..]
+        ) && line.last() == Some(&Mark(b';'));
+        let mut is_asserted = matches!(earlier, [_, Word(b"static_assert"), Mark(b'(')]);
+        for (index, token) in line.iter().enumerate() {
+            if let Word(word) = *token {
+                let name = Name::of(word);
+                let follows_type = match earlier {
+                    [.., Word(b"return" | b"else" | b"throw")]
+                    | [_, Mark(b'-'), Mark(b'>')]
+                    | [_, Mark(b'&'), Mark(b'&')] => false,
+                    [.., last] => matches!(last, Word(_) | Mark(b'*' | b'&' | b'>' | b')' | b']' | b'~')),
+                };
+                // What follows `::` may be the definition of a member.
+                let scope = if let [Word(scope), Mark(b':'), Mark(b':')] = *earlier { scope } else { &[] };
+                let is_call = line.get(index + 1) == Some(&Mark(b'(')) && !follows_type && scope.is_empty();
+                if is_call {
+                    outline.calls.push(name)
+                } else {
+                    outline.mentions.push(name)
+                }
+                if matches!(earlier[2], Word(b"namespace" | b"class" | b"struct"))
+                    && earlier[1] != Word(b"using")
+                {
+                    outline.scopes.push(name);
+                }
+                if (self.is_vendors)(word, scope) {
+                    outline.vendor_names.push(name);
+                }
+                if is_asserted
+                    && [&b"VERSION"[..], b"MAJOR", b"MINOR"]
+                        .iter()
+                        .any(|part| memchr::memmem::find(word, part).is_some())
+                {
+                    outline.asserted.push(name);
+                }
+                is_asserted |= matches!(word, b"static_assert" | b"_Static_assert");
+            }
+            *earlier = [earlier[1], earlier[2], *token];
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use itertools::Itertools;
+
+    use super::*;
+
+    fn outline(text: &str) -> Outline {
+        Outline::of(text.as_bytes(), &|name, scope| name.starts_with(b"cudnn") || scope == b"thrust")
+    }
+
+    #[test]
+    fn an_include_counts_as_far_as_its_conditions_are_known() {
+        let outline = outline(
+            "\u{FEFF}#ifndef G\r\n#define G\n#include <a.h> // #include <no.h>\n/*\n#include <no.h> */\n\
+             #if defined(_WIN32) || (V < 12 && !defined X)\n#include \"b.h\"\n#elif F(1)\n# include <c.h>\n\
+             #else\n#error don't\n#endif\nauto s = R\"x(\n#include <no.h>\n)x\";\n#endif",
+        );
+        let lookup = |name| if name == Name::of("V") { Macro::with_value("12L") } else { Macro::Undefined };
+        let taken = outline.includes.iter().map(|one| (&*one.name, outline.takes(one.branch, &lookup)));
+        assert_eq!(taken.collect_vec(), [("a.h", Some(true)), ("b.h", Some(false)), ("c.h", None)]);
+        assert_eq!(outline.errors.len(), 1);
+    }
+
+    #[test]
+    fn a_call_is_told_from_what_may_be_a_definition() {
+        let outline = outline(
+            "namespace n { int\nf(int x) { return g(x) + p->h(cudnnOld(\"i(\"), thrust::j); } }\n\
+             WRAP(k)\nstatic_assert(\nZ_VERSION == 2);\n#define P(x) x ## _\n",
+        );
+        let mentioned = ["f", "g", "h", "i", "k"].map(|name| outline.mentions(Name::of(name)));
+        assert_eq!(mentioned, [true, false, false, false, true]);
+        assert_eq!(outline.vendor_names, ["cudnnOld", "j"].map(Name::of).into_iter().sorted().collect_vec());
+        assert_eq!((outline.scopes, outline.asserted), (vec![Name::of("n")], vec![Name::of("Z_VERSION")]));
+        assert!(outline.pastes && !outline.uses_modules);
+    }
+}

@@ -1,0 +1,38 @@
+//! What CMake, compilers, linkers and the loader print when they fail.
+
+pub mod cmake;
+pub mod compiler;
+pub mod linker;
+
+use regex::Regex;
+
+/// A regular expression that is compiled when it is first used.
+macro_rules! fixed {
+    ($pattern:expr) => {{
+        static REGEX: std::sync::LazyLock<regex::Regex> =
+            std::sync::LazyLock::new(|| regex::Regex::new($pattern).expect("the pattern is fixed"));
+        &*REGEX
+    }};
+}
+pub(crate) use fixed;
+
+/// The first group of `pattern` that takes part in its first match.
+pub fn captured<'t>(pattern: &Regex, text: &'t str) -> Option<&'t str> {
+    Some(pattern.captures(text)?.iter().skip(1).flatten().next()?.as_str())
+}
+
+/// Whether a tool failed because it could not reach a host.
+pub fn is_about_network(output: &str) -> bool {
+    let pattern = fixed!(
+        r"(?i)could(?:n't| not) (?:resolve (?:host|proxy)|connect to (?:server|host))|network is unreachable|name resolution|unable to resolve host|failed to connect to|name or service not known|failed to establish a new connection"
+    );
+    pattern.is_match(&output.split_whitespace().collect::<Vec<_>>().join(" "))
+}
+
+/// Whether a tool failed because it could not write a file.
+pub fn is_about_permission(output: &str) -> bool {
+    let pattern = fixed!(
+        r"(?i)permission\s+denied|failed\s+to\s+(?:create\s+directory|open\s+for\s+writing)|cannot\s+make\s+directory|could\s+not\s+open\s+file\s+for\s+write|problem\s+creating\s+directory"
+    );
+    pattern.is_match(output)
+}
