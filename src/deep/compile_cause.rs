@@ -136,6 +136,7 @@ impl Failure<'_> {
         // Distributions put many headers one folder down, as in /usr/include/eigen3.
         let below = searched
             .iter()
+            .filter(|folder| folder.ends_with("include"))
             .flat_map(|folder| tree::names(folder).into_iter().sorted().map(|name| folder.join(name)));
         let mut candidates = files.folders.iter().cloned().chain(of_sdks).chain(below);
         let holder = candidates.find(|folder| tree::is_file(&folder.join(name)));

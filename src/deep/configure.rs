@@ -112,7 +112,7 @@ impl<'a> Configure<'a> {
         };
         let (mut lacks_download, mut last_program_fetches) = (false, false);
         origins.visit_trace(|stack| {
-            if stack.text().contains("\"DOWNLOAD\"") || stack.text().contains("execute_process\"") {
+            if stack.text().contains("\"DOWNLOAD\"") || stack.is("execute_process") {
                 let entry = stack.top();
                 match (&*entry.name, &entry.arguments[..]) {
                     ("execute_process", words) => last_program_fetches = words.iter().any(is_remote),

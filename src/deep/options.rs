@@ -92,11 +92,9 @@ impl Follower {
     fn follow(&mut self, stack: &Stack) {
         let text = stack.text();
         let is_notice = fixed!(r#"(?i-u)disabl|off\b|without|not |falling back|ignor|unable"#);
-        if text.contains(r#""cmd":"function""#) || text.contains(r#""cmd":"FUNCTION""#) {
+        if stack.is("function") {
             self.scopes.extend(stack.top().arguments.first().map(|name| name.to_lowercase()));
-        } else if (text.contains(r#""cmd":"message""#) || text.contains(r#""cmd":"MESSAGE""#))
-            && is_notice.is_match(text)
-        {
+        } else if stack.is("message") && is_notice.is_match(text) {
             self.notices.push(stack.entries());
         }
         for (name, history) in self.histories.iter_mut().filter(|(name, _)| text.contains(*name)) {

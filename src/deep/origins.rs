@@ -1,6 +1,6 @@
 //! Traces a command, a file or a folder back to the options and settings that put it into the build.
 
-use std::cell::RefCell;
+use std::cell::{OnceCell, RefCell};
 use std::collections::HashMap;
 use std::io::BufReader;
 use std::rc::Rc;
@@ -28,6 +28,8 @@ pub struct Origins<'a> {
     /// As the configure left it.
     pub cache: Cache,
     trace: Utf8PathBuf,
+    /// For each variable, the line of the trace that sets it last.
+    assignments: OnceCell<HashMap<String, String>>,
     scripts: RefCell<HashMap<Utf8PathBuf, Rc<Vec<Node>>>>,
 }
 
@@ -48,7 +50,14 @@ fn holds(value: &str, part: &str) -> bool {
 
 impl<'a> Origins<'a> {
     pub fn new(workspace: &'a Workspace, build: &'a Build, trace: Utf8PathBuf) -> Self {
-        Self { workspace, build, cache: read_cache(&workspace.build), trace, scripts: RefCell::default() }
+        Self {
+            workspace,
+            build,
+            cache: read_cache(&workspace.build),
+            trace,
+            assignments: OnceCell::new(),
+            scripts: RefCell::default(),
+        }
     }
 
     pub fn cached(&self, name: &str) -> Option<&str> {
@@ -101,37 +110,66 @@ impl<'a> Origins<'a> {
         self.workspace.mirror.holds(&entry.file) && !entry.file.iter().contains(&"CMakeFiles")
     }
 
-    /// The words of each condition around a command, the outermost condition first.
-    pub fn conditions(&self, entry: &Entry) -> Vec<Vec<String>> {
+    /// The words of each condition around a command, the outermost first, and then its own words as written.
+    fn way_to(&self, entry: &Entry) -> Vec<Vec<String>> {
         let parse =
             || parser::parse(&tree::read_text(&entry.file).unwrap_or_default()).unwrap_or_default().into();
         let script = self.scripts.borrow_mut().entry(entry.file.clone()).or_insert_with(parse).clone();
         let word =
             |argument: &parser::Argument| argument.text.trim_start_matches("${").trim_end_matches('}').into();
-        let tests = trace::conditions_around(&script, entry.line).unwrap_or_default();
-        tests
-            .iter()
-            .map(|test| test.arguments.iter().map(word).collect_vec())
-            .filter(|words| !words.is_empty())
-            .collect()
+        let commands = trace::way_to(&script, entry.line)
+            .unwrap_or_default()
+            .into_iter()
+            .filter(|command| command.name != "else");
+        commands.map(|command| command.arguments.iter().map(word).collect()).collect()
     }
 
-    /// The options that the conditions on the way read. Outer conditions count as causes only if the user
-    /// set them or they are on.
+    pub fn conditions(&self, entry: &Entry) -> Vec<Vec<String>> {
+        self.way_to(entry).into_iter().dropping_back(1).collect()
+    }
+
+    /// The options that the conditions on the way read, the innermost first. Outer conditions count as causes
+    /// only if the user set them or they are on.
     pub fn options(&self, stack: &[Entry]) -> Vec<(String, Setting)> {
         let own = stack.iter().filter(|entry| self.is_own(entry));
         let conditions = own.flat_map(|entry| self.conditions(entry)).collect_vec();
-        let words = conditions
-            .iter()
-            .rev()
-            .enumerate()
-            .flat_map(|(depth, words)| words.iter().map(move |word| (depth, word)));
-        let option = |(depth, name): (usize, &String)| {
-            let setting = self.setting(name)?;
-            let is_cause = setting.origin != Origin::Default || depth == 0 || is_true(&setting.value);
-            is_cause.then(|| (name.clone(), setting))
-        };
-        words.unique_by(|(_, word)| *word).filter_map(option).collect()
+        let is_chosen = |setting: &Setting| setting.origin != Origin::Default || is_true(&setting.value);
+        let mut options = IndexMap::new();
+        for (depth, words) in conditions.into_iter().rev().enumerate() {
+            for word in words {
+                match self.setting(&word) {
+                    Some(setting) => {
+                        options.extend((depth == 0 || is_chosen(&setting)).then_some((word, setting)))
+                    }
+                    None => {
+                        let sources = self
+                            .sources_of(&word)
+                            .into_iter()
+                            .filter_map(|name| Some((self.setting(&name)?, name)));
+                        options.extend(
+                            sources
+                                .filter(|(setting, _)| is_chosen(setting))
+                                .map(|(setting, name)| (name, setting)),
+                        )
+                    }
+                }
+            }
+        }
+        options.into_iter().collect()
+    }
+
+    /// What a variable of the project's was worked out from, as `HAVE_X` is from `WITH_X`.
+    fn sources_of(&self, variable: &str) -> Vec<String> {
+        let assignments = self.assignments.get_or_init(|| {
+            let mut last = HashMap::new();
+            self.visit_trace(|stack| {
+                last.extend(stack.variable_set().map(|name| (name.to_owned(), stack.text().to_owned())))
+            });
+            last
+        });
+        let entry =
+            assignments.get(variable).map(|line| trace::parse(line)).filter(|entry| self.is_own(entry));
+        entry.map(|entry| self.way_to(&entry).concat()).unwrap_or_default()
     }
 
     /// The CMake variables that the user gave.

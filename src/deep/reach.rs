@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use camino::Utf8PathBuf;
+use camino::{Utf8Path, Utf8PathBuf};
 use fixedbitset::FixedBitSet;
 use indexmap::{IndexMap, IndexSet};
 use itertools::Itertools;
@@ -11,8 +11,8 @@ use rayon::prelude::*;
 use super::executor::Executor;
 use super::flags::{Defaults, Flags, Group};
 use super::graph::StepId;
-use super::headers::{FileId, Files, Names};
-use crate::syntax::c::{Macro, Name};
+use super::headers::{File, FileId, Files, Names};
+use crate::syntax::c::{Branch, Macro, Name, Outline};
 
 /// A reason to compile a file early. The numbers are indices into `Files::holders` and `Files::all`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -24,6 +24,10 @@ pub enum Suspicion {
     Error(FileId),
     /// An `#error` or a `static_assert` about a macro of an outside header.
     VersionCheck(FileId),
+    /// A vendor's name that the installed SDK has dropped, or does not have yet.
+    UnknownVendorName(Name),
+    /// A call of a function that no file declares.
+    UndeclaredCall(Name),
 }
 
 pub struct Reach {
@@ -38,6 +42,8 @@ pub struct Survey {
     pub own: Names,
     pub outside: Names,
     pub reaches: HashMap<StepId, Reach>,
+    /// For each file, the names that it uses and that nothing declares.
+    unknown_names: Vec<Vec<(Branch, Suspicion)>>,
 }
 
 /// What decides where a command's includes lead.
@@ -89,7 +95,14 @@ impl Survey {
         let folders: IndexSet<_> = views.iter().flat_map(|view| view.folders.iter().cloned()).collect();
         let files = Files::read(sources, forced, folders, &executor.workspace.mirror);
         let (own, outside) = rayon::join(|| files.names(true), || files.names(false));
-        let mut survey = Self { files, own, outside, reaches: HashMap::new() };
+        let of_file = |file: &File| {
+            file.outline
+                .as_ref()
+                .filter(|_| file.is_own)
+                .map(|outline| unknown_names(outline, &own, &outside))
+        };
+        let unknown_names = files.all.par_iter().map(|file| of_file(file).unwrap_or_default()).collect();
+        let mut survey = Self { files, own, outside, reaches: HashMap::new(), unknown_names };
 
         // Commands that differ only in macros that no condition reads can share their work.
         let tested: HashSet<Name> =
@@ -109,9 +122,34 @@ impl Survey {
         survey
     }
 
-    pub fn id_of(&self, path: &camino::Utf8Path) -> Option<FileId> {
+    pub fn id_of(&self, path: &Utf8Path) -> Option<FileId> {
         self.files.paths.get_index_of(path).filter(|id| *id < self.files.all.len())
     }
+}
+
+/// One of each kind is enough for a branch.
+fn unknown_names(outline: &Outline, own: &Names, outside: &Names) -> Vec<(Branch, Suspicion)> {
+    let is_outside = |name: &Name| outside.mentions.contains(name);
+    // A project may have names of its own in a vendor's style, but then it mostly defines a macro or a class.
+    let is_own = |name: &Name| own.macros.contains(name) || own.scopes.contains(name);
+    let is_declared = |name: &Name| is_outside(name) || own.mentions.contains(name);
+    let is_unknown = |name: &Name| {
+        !is_outside(name)
+            && !is_own(name)
+            && !(is_declared(name) && outline.calls.binary_search(name).is_ok())
+    };
+    let vendors = outline
+        .vendor_names
+        .iter()
+        .filter(|(_, name)| is_unknown(name))
+        .dedup_by(|left, right| left.0 == right.0);
+    let calls = outline
+        .calls_by_branch
+        .iter()
+        .filter(|(_, name)| !is_declared(name))
+        .dedup_by(|left, right| left.0 == right.0);
+    let vendors = vendors.map(|(branch, name)| (*branch, Suspicion::UnknownVendorName(*name)));
+    vendors.chain(calls.map(|(branch, name)| (*branch, Suspicion::UndeclaredCall(*name)))).collect()
 }
 
 /// Where one file's includes lead. Each item comes with whether its condition is known to hold.
@@ -200,14 +238,18 @@ impl<'a> Walker<'a> {
                 }
             }
         }
-        let Survey { own, outside, .. } = self.survey;
+        let Survey { own, outside, unknown_names, .. } = self.survey;
+        let taken = unknown_names[id].iter().map(|(branch, suspicion)| (*suspicion, takes(*branch)));
+        resolved.suspicions.extend(
+            taken.filter(|(_, takes)| *takes != Some(false)).map(|(one, takes)| (one, takes.is_some())),
+        );
         let is_outsides = |name: &Name| outside.macros.contains(name) && !own.macros.contains(name);
         let mut checks_version = outline.asserted.iter().any(is_outsides);
         for branch in &outline.errors {
             match (takes(*branch), branch) {
                 (Some(true), _) => resolved.suspicions.push((Suspicion::Error(id), true)),
                 (None, Some(branch)) => {
-                    checks_version |= outline.branches[*branch].0.names().iter().any(is_outsides)
+                    checks_version |= outline.condition(*branch).names().iter().any(is_outsides)
                 }
                 _ => {}
             }

@@ -5,6 +5,7 @@
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
+use std::mem::{Discriminant, discriminant};
 
 use fixedbitset::FixedBitSet;
 use indexmap::IndexSet;
@@ -16,7 +17,7 @@ use super::headers::FileId;
 use super::reach::{Reach, Survey, Suspicion};
 use crate::base::Language;
 use crate::knowledge::catalog::hints::HINTS;
-use crate::syntax::c::{Name, Outline};
+use crate::syntax::c::Name;
 
 /// A build with no more files than this is compiled whole.
 const FEW_FILES: usize = 24;
@@ -36,16 +37,36 @@ enum Feature {
 
 impl Feature {
     fn worth(self) -> u64 {
+        use Suspicion::*;
         match self {
-            Self::Suspicion(Suspicion::MissingHeader(_) | Suspicion::Error(_), true) => 100_000,
-            Self::Suspicion(Suspicion::VersionCheck(_) | Suspicion::ShadowedHeader(_), true) => 5000,
-            Self::Suspicion(Suspicion::VersionCheck(_), false) => 2000,
-            Self::UnincludedName(_) | Self::Suspicion(..) => 150,
+            Self::Suspicion(MissingHeader(_) | Error(_), true) => 100_000,
+            Self::Suspicion(UnknownVendorName(_) | UndeclaredCall(_), true) => 30_000,
+            Self::Suspicion(VersionCheck(_) | ShadowedHeader(_), true) => 10_000,
+            Self::Suspicion(VersionCheck(_) | UnknownVendorName(_), false) => 5000,
+            Self::UnincludedName(_) | Self::Suspicion(..) => 1000,
             Self::FlagSet(_) => 300,
             Self::Group(_) => 60,
             Self::OutsideCall(_) => 5,
         }
     }
+
+    /// `None` for a feature that is no suspicion.
+    fn kind(self) -> Option<(Option<Discriminant<Suspicion>>, bool)> {
+        match self {
+            Self::Suspicion(suspicion, is_certain) => Some((Some(discriminant(&suspicion)), is_certain)),
+            Self::UnincludedName(_) => Some((None, false)),
+            _ => None,
+        }
+    }
+}
+
+/// A kind of suspicion that falls on many files is mostly wrong for this project, and must not use up the
+/// budget. So beyond the first few, those of one kind share their worth.
+fn feature_worths(features: &IndexSet<Feature>) -> Vec<u64> {
+    const FEW: u64 = 3;
+    let counts = features.iter().filter_map(|feature| feature.kind()).counts();
+    let count = |feature: &Feature| feature.kind().map_or(1, |kind| counts[&kind] as u64);
+    features.iter().map(|feature| (feature.worth() * FEW).div_ceil(count(feature).max(FEW))).collect()
 }
 
 struct Candidate<'a> {
@@ -90,8 +111,8 @@ pub fn choose(compiles: &[StepId], graph: &Graph, flags: &Flags, survey: &Survey
         let cost = cost(survey, source, reach) * if is_gpu || reach.is_none() { 4 } else { 1 };
         Candidate { id: *id, files: reach.map(|reach| &reach.files), features: own, cost }
     }));
-    let feature_worths = features.iter().map(|feature| feature.worth()).collect();
-    let telling = greedily(&candidates, file_worths(survey), feature_worths);
+
+    let telling = greedily(&candidates, file_worths(survey), feature_worths(&features));
     let chosen: IndexSet<_> = telling.iter().collect();
     let rest = compiles.iter().filter(|id| !chosen.contains(id)).copied().collect_vec();
     match compiles.len() <= FEW_FILES {
@@ -119,28 +140,9 @@ fn file_worths(survey: &Survey) -> Vec<u64> {
             }
         }
         // A link takes from an archive only what `main` leads to.
-        worths[id] =
-            worths[id].max(suspicion_of(outline, survey)).max(if outline.mentions(main) { 40 } else { 0 });
+        worths[id] = worths[id].max(if outline.mentions(main) { 40 } else { 0 });
     }
     worths
-}
-
-/// A file may use a name that the installed SDK has dropped, or does not have yet.
-fn suspicion_of(outline: &Outline, survey: &Survey) -> u64 {
-    let Survey { own, outside, .. } = survey;
-    let is_unknown = |name: &Name| {
-        !outside.mentions.contains(name) && !own.macros.contains(name) && !own.scopes.contains(name)
-    };
-    let is_undeclared = |name: &Name| is_unknown(name) && !own.mentions.contains(name);
-    if outline.vendor_names.iter().any(is_undeclared) {
-        20_000
-    } else if outline.vendor_names.iter().any(is_unknown) {
-        1000
-    } else if outline.calls.iter().any(is_undeclared) {
-        100
-    } else {
-        0
-    }
 }
 
 /// For each file, one bit for each header of `standard-names`.

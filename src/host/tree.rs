@@ -4,6 +4,7 @@ use std::fs::{self, File};
 use std::io;
 
 use camino::{Utf8Path, Utf8PathBuf};
+use rayon::prelude::*;
 
 use super::interrupt;
 use super::names::{self, native_path};
@@ -102,17 +103,25 @@ pub fn remove_file(path: &Utf8Path) {
 
 /// Also removes folders that a project has made read-only. Links are not followed.
 pub fn remove(folder: &Utf8Path) {
-    if fs::remove_dir_all(native_path(folder)).is_err() && exists(folder) {
-        make_writable(folder);
-        let _ = fs::remove_dir_all(native_path(folder));
+    // On a network file system, and on a disk that discards blocks at once, each removal mostly waits.
+    const THREADS: usize = 32;
+    if let Ok(pool) = rayon::ThreadPoolBuilder::new().num_threads(THREADS).build() {
+        pool.install(|| empty(folder));
     }
+    let _ = fs::remove_dir_all(native_path(folder));
 }
 
-fn make_writable(folder: &Utf8Path) {
+fn empty(folder: &Utf8Path) {
+    if !fs::symlink_metadata(native_path(folder)).is_ok_and(|metadata| metadata.is_dir()) {
+        return;
+    }
     #[cfg(unix)]
     let _ = fs::set_permissions(native_path(folder), std::os::unix::fs::PermissionsExt::from_mode(0o700));
-    let folders = list(folder).into_iter().filter(|(_, node)| matches!(node, Node::Folder));
-    folders.for_each(|(name, _)| make_writable(&folder.join(name)));
+    list(folder).into_par_iter().for_each(|(name, node)| match node {
+        Node::Folder => empty(&folder.join(name)),
+        _ => remove_file(&folder.join(name)),
+    });
+    let _ = fs::remove_dir(native_path(folder));
 }
 
 pub fn size(folder: &Utf8Path) -> u64 {

@@ -6,7 +6,7 @@ mod lexer;
 mod outline;
 
 pub use self::condition::{Condition, Macro};
-pub use self::outline::Outline;
+pub use self::outline::{Branch, Outline};
 
 /// The hash of an identifier. A large project has millions of them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]

@@ -4,7 +4,7 @@ use super::lexer::{Lexer, Token};
 use super::{Condition, Macro, Name};
 
 /// An index into `Outline::branches`; `None` outside every `#if`.
-pub type Branch = Option<usize>;
+pub type Branch = Option<u32>;
 
 #[derive(Debug)]
 pub struct Include {
@@ -34,8 +34,10 @@ pub struct Outline {
     pub mentions: Vec<Name>,
     /// The namespaces and classes that it opens or declares.
     pub scopes: Vec<Name>,
+    /// The calls again, each with its branch.
+    pub calls_by_branch: Vec<(Branch, Name)>,
     /// The names that `is_vendors` picked.
-    pub vendor_names: Vec<Name>,
+    pub vendor_names: Vec<(Branch, Name)>,
     /// It joins tokens with `##`, so it may define a name that it never spells.
     pub pastes: bool,
     /// It imports or exports a C++ module.
@@ -48,8 +50,14 @@ pub type Picker<'a> = &'a dyn Fn(&[u8], &[u8]) -> bool;
 struct Reader<'a> {
     outline: Outline,
     /// For each open `#if`: its current branch, and the conditions of its branches so far.
-    open: Vec<(usize, Vec<Condition>)>,
+    open: Vec<(u32, Vec<Condition>)>,
     is_vendors: Picker<'a>,
+}
+
+fn make_set<T: Ord>(items: &mut Vec<T>) {
+    items.sort_unstable();
+    items.dedup();
+    items.shrink_to_fit();
 }
 
 impl Outline {
@@ -72,19 +80,18 @@ impl Outline {
             }
         }
         let mut outline = reader.outline;
-        let Self { asserted, macros, in_macros, calls, mentions, scopes, vendor_names, .. } = &mut outline;
-        for names in [asserted, macros, in_macros, calls, mentions, scopes, vendor_names] {
-            names.sort_unstable();
-            names.dedup();
-            names.shrink_to_fit();
-        }
+        let Self {
+            asserted, macros, in_macros, calls, mentions, scopes, calls_by_branch, vendor_names, ..
+        } = &mut outline;
+        [asserted, macros, in_macros, calls, mentions, scopes].into_iter().for_each(make_set);
+        [calls_by_branch, vendor_names].into_iter().for_each(make_set);
         outline
     }
 
     /// Whether the preprocessor takes `branch`.
     pub fn takes(&self, mut branch: Branch, lookup: &impl Fn(Name) -> Macro) -> Option<bool> {
         let mut result = Some(true);
-        while let Some((condition, outer)) = branch.map(|index| &self.branches[index]) {
+        while let Some((condition, outer)) = branch.map(|index| &self.branches[index as usize]) {
             match condition.holds(lookup) {
                 Some(false) => return Some(false),
                 holds => result = holds.and(result),
@@ -97,6 +104,10 @@ impl Outline {
     /// The macros that its conditions read.
     pub fn tested(&self) -> impl Iterator<Item = Name> {
         self.branches.iter().flat_map(|(condition, _)| condition.names())
+    }
+
+    pub fn condition(&self, branch: u32) -> &Condition {
+        &self.branches[branch as usize].0
     }
 
     pub fn mentions(&self, name: Name) -> bool {
@@ -132,7 +143,7 @@ impl Reader<'_> {
         let all = failed.chain(unread).chain([condition.clone()]).collect();
         self.outline.branches.push((Condition::All(all), self.branch()));
         earlier.push(condition);
-        self.open.push((self.outline.branches.len() - 1, earlier));
+        self.open.push((self.outline.branches.len() as u32 - 1, earlier));
     }
 
     fn directive(&mut self, name: &[u8], rest: &[Token]) {
@@ -175,7 +186,8 @@ impl Reader<'_> {
 
     fn code<'t>(&mut self, line: &[Token<'t>], earlier: &mut [Token<'t>; 3]) {
         use Token::{Mark, Word};
-        let outline = &mut self.outline;
+        let (branch, outline) = (self.branch(), &mut self.outline);
+        let mut is_in_expression = false;
         outline.uses_modules |= matches!(
             line,
             [Word(b"export"), Word(b"module"), ..]
@@ -189,7 +201,8 @@ impl Reader<'_> {
                     [.., Word(b"return" | b"else" | b"throw")]
                     | [_, Mark(b'-'), Mark(b'>')]
                     | [_, Mark(b'&'), Mark(b'&')] => false,
-                    [.., last] => matches!(last, Word(_) | Mark(b'*' | b'&' | b'>' | b')' | b']' | b'~')),
+                    [.., Mark(b'*' | b'&' | b'>' | b')' | b']' | b'~')] => !is_in_expression,
+                    [.., last] => matches!(last, Word(_)),
                 };
                 // What follows `::` may be the definition of a member.
                 let scope = if let [Word(scope), Mark(b':'), Mark(b':')] = *earlier { scope } else { &[] };
@@ -199,13 +212,17 @@ impl Reader<'_> {
                 } else {
                     outline.mentions.push(name)
                 }
+                // Names with two underscores are mostly built into the compiler.
+                outline
+                    .calls_by_branch
+                    .extend((is_call && !word.starts_with(b"__")).then_some((branch, name)));
                 if matches!(earlier[2], Word(b"namespace" | b"class" | b"struct"))
                     && earlier[1] != Word(b"using")
                 {
                     outline.scopes.push(name);
                 }
                 if (self.is_vendors)(word, scope) {
-                    outline.vendor_names.push(name);
+                    outline.vendor_names.push((branch, name));
                 }
                 if is_asserted
                     && [&b"VERSION"[..], b"MAJOR", b"MINOR"]
@@ -216,6 +233,11 @@ impl Reader<'_> {
                 }
                 is_asserted |= matches!(word, b"static_assert" | b"_Static_assert");
             }
+            is_in_expression = match token {
+                Mark(b'=') | Word(b"return" | b"if") => true,
+                Mark(b';' | b'{' | b'}') => false,
+                _ => is_in_expression,
+            };
             *earlier = [earlier[1], earlier[2], *token];
         }
     }
@@ -252,7 +274,10 @@ mod tests {
         );
         let mentioned = ["f", "g", "h", "i", "k"].map(|name| outline.mentions(Name::of(name)));
         assert_eq!(mentioned, [true, false, false, false, true]);
-        assert_eq!(outline.vendor_names, ["cudnnOld", "j"].map(Name::of).into_iter().sorted().collect_vec());
+        assert_eq!(
+            outline.vendor_names,
+            ["cudnnOld", "j"].map(|name| (None, Name::of(name))).into_iter().sorted().collect_vec()
+        );
         assert_eq!((outline.scopes, outline.asserted), (vec![Name::of("n")], vec![Name::of("Z_VERSION")]));
         assert!(outline.pastes && !outline.uses_modules);
     }

@@ -27,6 +27,19 @@ impl Stack<'_> {
         self.0.last().map_or("", String::as_str)
     }
 
+    /// The variable that the command sets, if it is `set`.
+    pub fn variable_set(&self) -> Option<&str> {
+        let first = self.text().strip_prefix(r#"{"args":[""#)?.split('"').next();
+        first.filter(|_| self.is("set"))
+    }
+
+    pub fn is(&self, name: &str) -> bool {
+        self.text()
+            .rsplit_once(r#""cmd":""#)
+            .and_then(|(_, rest)| rest.split('"').next())
+            .is_some_and(|own| own.eq_ignore_ascii_case(name))
+    }
+
     pub fn top(&self) -> Entry {
         parse(self.text())
     }
@@ -37,7 +50,7 @@ impl Stack<'_> {
     }
 }
 
-fn parse(line: &str) -> Entry {
+pub fn parse(line: &str) -> Entry {
     let entry: Entry = serde_json::from_str(line).unwrap_or_default();
     Entry { name: entry.name.to_lowercase(), ..entry }
 }
@@ -55,13 +68,14 @@ pub fn visit(trace: impl BufRead, mut visitor: impl FnMut(&Stack)) {
     }
 }
 
-/// The `if` and `elseif` commands that were tested on the way to the command on `line`, the outermost first.
-pub fn conditions_around(nodes: &[Node], line: usize) -> Option<Vec<&Command>> {
+/// The `if` and `elseif` commands that were tested on the way to the command on `line`, the outermost first,
+/// and then that command.
+pub fn way_to(nodes: &[Node], line: usize) -> Option<Vec<&Command>> {
     nodes.iter().find_map(|node| match node {
-        Node::Call(command) => (command.line == line).then(Vec::new),
-        Node::Block(_, body) => conditions_around(body, line),
+        Node::Call(command) => (command.line == line).then(|| vec![command]),
+        Node::Block(_, body) => way_to(body, line),
         Node::If(branches) => branches.iter().enumerate().find_map(|(index, (_, body))| {
-            let inner = conditions_around(body, line)?;
+            let inner = way_to(body, line)?;
             Some(branches[..=index].iter().map(|(test, _)| test).chain(inner).collect())
         }),
     })
