@@ -16,7 +16,7 @@ LINKER_ERROR = (
 )
 COMPILER_ERROR = r"\berror( #\S+)? ?:|\bError:|\bfatal\s+:|: not found$|\*\*\* "
 # A Python module gets Python's own symbols from the interpreter.
-LOADER_ERROR = r"not found|undefined symbol: (?!_?Py)"
+UNDEFINED_SYMBOL = r"undefined symbol: (?!_?Py)"
 
 
 def cpu_seconds():
@@ -37,7 +37,7 @@ def refusal(text):
     error = re.search(r"^CMake Error.*(\n+ .*)*", text, re.MULTILINE)
     if not error:
         return last_line(text)
-    return first_line(r"\berror:", error[0]) or error[0]
+    return first_line(r"\b(error|fatal) *:", error[0]) or error[0]
 
 
 def binaries(build):
@@ -69,9 +69,9 @@ def attempt(setup, scratch, log):
     if not worked:
         error = first_line(f"{LINKER_ERROR}|{COMPILER_ERROR}", text) or last_line(text)
         return "link" if re.search(LINKER_ERROR, error) else "compile", error, parallel
-    for file in binaries(scratch / "build"):
-        if error := first_line(LOADER_ERROR, run(["ldd", "-r", file])[1]):
-            return "load", error, parallel
+    text = "".join(run(["ldd", "-r", file])[1] for file in binaries(scratch / "build"))
+    if error := first_line("not found", text) or first_line(UNDEFINED_SYMBOL, text):
+        return "load", error, parallel
     return "builds", "", parallel
 
 
