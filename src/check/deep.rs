@@ -10,7 +10,7 @@ use super::judge::{finding, judge};
 use super::repair::Repairer;
 use super::spelling::spell;
 use crate::base::{Configured, Evidence, Fix, Severity, Stage};
-use crate::model::{Build, Fault, Observed, fault_codes, first_firing, variants};
+use crate::model::{Build, Fault, FaultKind, Observed, fault_codes, first_firing, variants};
 use crate::syntax::log::normalise;
 
 pub fn verdict(repairer: &Repairer, observed: Rc<Observed>) -> Verdict {
@@ -105,7 +105,7 @@ fn recognised_codes(build: &Build, fault: &Fault) -> Vec<String> {
     diagnosis.into_iter().flat_map(|diagnosis| diagnosis.causes).map(|cause| cause.rule.code).collect()
 }
 
-/// The tool printed what the rule predicts, or both point at one line or one setting.
+/// The tool printed what the rule predicts, or both point at one line, one setting or one package.
 fn is_same_cause(known: &Finding, real: &Finding, fault: &Fault) -> bool {
     let output = normalise(&output_of(fault));
     let mut wordings = known.symptom.iter().flat_map(|symptom| symptom.split(", or: ")).map(normalise);
@@ -116,9 +116,20 @@ fn is_same_cause(known: &Finding, real: &Finding, fault: &Fault) -> bool {
         };
         real.evidence.iter().any(is_same)
     };
+    let words = |text: &str| {
+        text.to_lowercase()
+            .split([' ', ','])
+            .filter(|word| !["", "and"].contains(word))
+            .map(String::from)
+            .collect_vec()
+    };
+    let names_package = fault.kind == FaultKind::Package
+        && words(&fault.subject).iter().any(|name| words(&known.message).contains(name));
     let is_before_build = |stage| matches!(stage, Stage::Configure | Stage::Silent);
     fault.command.is_some() && wordings.any(|wording| output.contains(&wording))
-        || is_before_build(known.stage) && is_before_build(real.stage) && known.evidence.iter().any(is_shared)
+        || is_before_build(known.stage)
+            && is_before_build(real.stage)
+            && (names_package || known.evidence.iter().any(is_shared))
 }
 
 /// A rule that is as severe has the better words, and fixes that were tried. The real tool has the proof.

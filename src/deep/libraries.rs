@@ -9,6 +9,7 @@ use super::command::Command;
 use super::graph::Graph;
 use super::workspace::{Deadline, Workspace};
 use crate::host::{files, tree};
+use crate::knowledge::catalog::hints::HINTS;
 use crate::machine::is_library_file;
 
 pub fn real(path: &Utf8Path) -> Utf8PathBuf {
@@ -65,6 +66,22 @@ pub fn search_path(command: &Command, workspace: &Workspace, deadline: Deadline)
     folders.filter(|folder| tree::exists(folder)).unique().collect()
 }
 
+/// The libraries that the linker really takes, as it lists them itself.
+pub fn linked(command: &Command, workspace: &Workspace, deadline: Deadline) -> Vec<Utf8PathBuf> {
+    let output = workspace.own_file("linked");
+    let traced =
+        workspace.run(&command.without(&["-o"]).with(["-Wl,--trace", "-o", output.as_str()]), deadline);
+    let text = traced.map(|outcome| outcome.output).unwrap_or_default();
+    // An older GNU ld writes `-lz (/usr/lib/libz.so)`.
+    let files = text.lines().map(|line| {
+        line.strip_suffix(')').and_then(|rest| rest.split_once(" (")).map_or(line, |(_, file)| file)
+    });
+    files
+        .filter(|file| is_library_file(file) && !file.contains(": "))
+        .map(|file| command.folder.join(file))
+        .collect()
+}
+
 /// The libraries in these folders that define the symbol, each file once.
 pub fn definers(
     folders: &[Utf8PathBuf],
@@ -78,6 +95,7 @@ pub fn definers(
             .sorted_by_key(|name| (name.ends_with(".a"), name.len(), name.clone()))
             .map(move |name| folder.join(name))
     });
+    let files = files.filter(|file| !HINTS.wrapper_libraries.iter().any(|name| name == stem(file)));
     files
         .take_while(move |_| !deadline.has_passed())
         .unique_by(|file| real(file))

@@ -26,6 +26,8 @@ struct Failure<'a> {
     origins: &'a Origins<'a>,
     id: StepId,
     command: Command,
+    /// The command without the objects that were not compiled.
+    partial: Command,
     deadline: Deadline,
 }
 
@@ -40,7 +42,15 @@ pub fn faults(links: &Links, executor: &Executor, origins: &Origins, deadline: D
     let distinct =
         failed.chain(at_risk).unique_by(|(_, _, all)| all.first().map(|first| first.problem.clone()));
     let faults = distinct.take(MOST_FAULTS).flat_map(|(id, linked, _)| {
-        Failure { executor, origins, id, command: executor.command(id), deadline }.faults(linked)
+        Failure {
+            executor,
+            origins,
+            id,
+            command: executor.command(id),
+            partial: links.partial_command(id),
+            deadline,
+        }
+        .faults(linked)
     });
     faults.unique_by(|fault| (fault.kind, fault.subject.clone())).collect()
 }
@@ -184,24 +194,9 @@ impl Failure<'_> {
 
     /// Adds the library that has the symbol: one that is not on the line, or one that another copy hides.
     fn with_definer(&self, fault: Fault, symbol: &str) -> Fault {
-        let (workspace, folders) = (self.executor.workspace, self.folders());
-        let taken = |name: &str| {
-            let by_path = libraries::named(&self.command).into_iter().find(|file| stem(file) == name);
-            let ask = Command {
-                words: vec![self.command.program().into(), format!("-print-file-name=lib{name}.so")],
-                ..self.command.clone()
-            };
-            let by_flag = self
-                .command
-                .values("-L")
-                .map(|folder| self.command.path(folder).join(format!("lib{name}.so")));
-            let by_compiler =
-                || Some(Utf8PathBuf::from(workspace.run(&ask, self.deadline).ok()?.output.trim()));
-            let is_linked = ["stdc++", "c", "m"].contains(&name) || self.command.values("-l").contains(&name);
-            let by_name =
-                || by_flag.into_iter().find(|file| crate::host::tree::exists(file)).or_else(by_compiler);
-            by_path.or_else(|| is_linked.then(by_name).flatten().filter(|file| file.is_absolute()))
-        };
+        let (folders, linked) =
+            (self.folders(), libraries::linked(&self.partial, self.executor.workspace, self.deadline));
+        let taken = |name: &str| linked.iter().find(|file| stem(file) == name).cloned();
         if let Some((_, version)) = symbol.split_once('@') {
             let provider = if version.contains("GLIBCXX") || version.contains("CXXABI") {
                 Some("stdc++")
@@ -211,17 +206,17 @@ impl Failure<'_> {
             let older = |file: Utf8PathBuf| {
                 Evidence::new(
                     libraries::real(&file).as_str(),
-                    format!(
-                        "is the copy that the compiler links, and lacks {}",
-                        version.trim_start_matches('@')
-                    ),
+                    format!("is the copy that is linked, and lacks {}", version.trim_start_matches('@')),
                 )
             };
             return fault.because(provider.and_then(taken).map(older));
         }
         let Some(definer) = libraries::definers(&folders, symbol, self.deadline).next() else { return fault };
         let found = Evidence::new(definer.as_str(), "defines it");
-        match taken(stem(&definer)).filter(|taken| libraries::real(taken) != libraries::real(&definer)) {
+        match taken(stem(&definer)) {
+            Some(taken) if libraries::real(&taken).parent() == libraries::real(&definer).parent() => fault
+                .because([found])
+                .advising([format!("link {definer} after the objects and archives that need it")]),
             Some(taken) => {
                 let folder = crate::base::tidy(taken.parent().unwrap_or(Utf8Path::new("/")));
                 let hides =

@@ -88,6 +88,10 @@ impl<'a> Links<'a> {
             return Err(Unknown("links are tried only on Linux".into()));
         }
         self.compiles.generators.have_run_for(id)?;
+        if graph.steps[id].inputs.iter().any(|input| graph.producer(input).is_none() && !tree::exists(input))
+        {
+            return Err(Unknown("one of its inputs does not exist".into()));
+        }
         let parts = graph.linked_into(id);
         let is_library = |id: &&StepId| {
             matches!(

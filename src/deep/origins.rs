@@ -181,10 +181,14 @@ impl<'a> Origins<'a> {
             .filter_map(|name| Some((&**name, self.build.settings.given(name).ok()??)))
     }
 
-    /// A variable that the user gave, or a switch in the cache.
+    /// A variable that the user gave, now or for an earlier configure, or a switch in the cache.
     fn setting(&self, name: &str) -> Option<Setting> {
         let given = self.build.settings.given(name).ok().flatten();
-        let switch = || self.cache.get(name).filter(|entry| entry.kind.as_deref() == Some("BOOL"));
+        let switch = || {
+            self.cache
+                .get(name)
+                .filter(|entry| matches!(entry.kind.as_deref(), Some("BOOL" | "UNINITIALIZED")))
+        };
         let origin =
             self.build.cache.get(name).ok().flatten().map_or(Origin::Default, |cached| cached.origin);
         given.or_else(|| switch().map(|entry| Setting { value: entry.value.clone(), origin }))

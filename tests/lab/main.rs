@@ -11,6 +11,7 @@ mod build_folder;
 mod cache;
 mod cpu;
 mod cuda;
+mod deep;
 mod installing;
 mod libraries;
 mod msvc;

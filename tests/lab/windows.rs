@@ -273,3 +273,35 @@ fn a_snapshot_from_linux_reads_the_same() {
         .check(&format!("{request} --machine {}", on_z(format!("{ROOT}/tests/formats/snapshot-1.json"))));
     assert_eq!(report.codes("error"), ["paddle-avx-needs-xbyak"]);
 }
+
+#[test]
+fn a_deep_check_configures_a_copy_and_compiles_with_ninjas_commands() {
+    let prompt = Prompt::new().with_mingw();
+    let lists = "cmake_minimum_required(VERSION 3.18)\nproject(demo C)\nfile(WRITE ${PROJECT_SOURCE_DIR}/config.h \"\")\n\
+        add_custom_command(OUTPUT made.c COMMAND ${CMAKE_COMMAND} -E touch made.c)\nadd_executable(app main.c made.c)\n\
+        if(EXTRA)\ntarget_sources(app PRIVATE extra.c)\nendif()";
+    for (name, text) in [
+        ("CMakeLists.txt", lists),
+        ("main.c", "#include \"config.h\"\nint main(void) { return 0; }"),
+        ("extra.c", "#include <absent.h>"),
+    ] {
+        std::fs::write(prompt.path(&format!("src/{name}")), text).unwrap();
+    }
+    let healthy = Report(prompt.json("check", "--deep src -B out"));
+    let deep = &healthy.0["deep"];
+    assert_eq!(
+        (&healthy.0["verdict"], &deep["files"]["tried"], &deep["links"]["tried"]),
+        (&"pass".into(), &2.into(), &0.into()),
+        "{healthy}{deep}"
+    );
+    let broken = Report(prompt.json("check", "--deep src -B out -DEXTRA=ON"));
+    assert_eq!(broken.codes("error"), ["header-missing"], "{broken}");
+    assert!(
+        broken.to_string().contains("EXTRA=ON") && !broken.0.to_string().contains("/fs/"),
+        "{:#}",
+        broken.0
+    );
+    assert!(!prompt.path("src/config.h").exists() && !prompt.path("out").exists());
+    let real = prompt.run("cmake -S src -B out -DEXTRA=ON && cmake --build out");
+    assert!(!real.status.success() && String::from_utf8_lossy(&real.stdout).contains("absent.h"));
+}

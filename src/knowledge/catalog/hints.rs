@@ -13,6 +13,7 @@ pub struct Hints {
     pub cpu_tests: Vec<String>,
     pub runtime_prefixes: Vec<String>,
     pub driver_libraries: Vec<String>,
+    pub wrapper_libraries: Vec<String>,
     pub remote_launchers: Vec<String>,
     /// By the header that declares them.
     pub standard_names: IndexMap<String, Vec<String>>,
