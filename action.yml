@@ -3,7 +3,7 @@ description: Predict whether a from-source build will work on this runner, befor
 
 inputs:
   command:
-    description: The cmake, setup.py or pip command of the build. It is read, never run
+    description: The cmake, setup.py or pip command of the build. It is only read, unless args has --deep
   source:
     description: The project's source folder
     default: .

@@ -96,13 +96,19 @@ fn output_of(fault: &Fault) -> String {
         .join("\n")
 }
 
-/// The rules whose symptoms `explain --log` finds in what the tool printed.
+/// The rules whose symptoms `explain --log` finds in what the tool printed, and the rules that explain those.
 fn recognised_codes(build: &Build, fault: &Fault) -> Vec<String> {
     let diagnosis = fault
         .command
         .as_ref()
         .and_then(|_| diagnose(output_of(fault).as_bytes(), &build.profile.layers).ok());
-    diagnosis.into_iter().flat_map(|diagnosis| diagnosis.causes).map(|cause| cause.rule.code).collect()
+    let codes = diagnosis
+        .into_iter()
+        .flat_map(|diagnosis| diagnosis.causes)
+        .map(|cause| cause.rule.code)
+        .collect_vec();
+    let causes = codes.iter().flat_map(|code| variants(build, code)).flat_map(|rule| &rule.unless);
+    causes.map(|code| code.get_ref().clone()).chain(codes.clone()).collect()
 }
 
 /// The tool printed what the rule predicts, or both point at one line, one setting or one package.

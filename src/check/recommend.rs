@@ -74,13 +74,13 @@ pub fn find_repairs(repairer: &Repairer) -> Option<Vec<Repair>> {
 }
 
 /// Tests whether other repairs leave no more problems than these, and keep all the SDKs that these keep.
-pub fn is_as_good<'r>(repairer: &'r Repairer, repairs: &[Repair]) -> Box<dyn Fn(&[Repair]) -> bool + 'r> {
+pub fn is_as_good<'r>(repairer: &'r Repairer, repairs: &[Repair]) -> impl Fn(&[Repair]) -> bool + use<'r> {
     let ours = repairer.judge(&changes_of(repairs));
     let (problems, sdks) = (ours.verdict.problem_count(), needed_sdks(&ours.build));
-    Box::new(move |others| {
+    move |others| {
         let theirs = repairer.judge(&changes_of(others));
         theirs.verdict.problem_count() <= problems && needed_sdks(&theirs.build).is_superset(&sdks)
-    })
+    }
 }
 
 fn caveats(build: &Build) -> Vec<String> {

@@ -205,9 +205,8 @@ impl<'a> Links<'a> {
                 let is_named = |output: &camino::Utf8PathBuf| {
                     output.file_stem().and_then(|stem| stem.strip_prefix("lib")) == name.strip_prefix("-l")
                 };
-                !is_made(name)
-                    && !(name.starts_with("-l")
-                        && graph.steps.iter().flat_map(|step| &step.outputs).any(is_named))
+                let mut outputs = graph.steps.iter().flat_map(|step| &step.outputs);
+                !if name.starts_with("-l") { outputs.any(is_named) } else { is_made(name) }
             }
             Problem::NotPic { is_target_undefined } => {
                 !is_target_undefined || !complaint.file.as_deref().is_none_or(is_made)

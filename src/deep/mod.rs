@@ -40,7 +40,7 @@ use self::workspace::{NEEDS_NETWORK, Workspace};
 use crate::base::{Configured, Error, Evidence, Known, Result, Unknown};
 use crate::host::{self, progress, tree};
 use crate::machine::Secrets;
-use crate::model::{Build, DriverKind, Fault, FaultKind, Observed, Tool};
+use crate::model::{Build, DriverKind, Fault, FaultKind, Observed, SubmoduleState, Tool};
 
 /// Says why a build cannot be checked deeply, if it cannot.
 pub fn admit(build: &Build) -> Result<()> {
@@ -58,6 +58,14 @@ pub fn admit(build: &Build) -> Result<()> {
             build.driver.name
         ))
         .help(advice));
+    }
+    for state in [SubmoduleState::Empty, SubmoduleState::Moved] {
+        if build.request.command.updates_submodules && !build.checkout.submodules(state)?.is_empty() {
+            let error = Error::new(
+                "--deep does not change the checkout, and the command first updates its submodules",
+            );
+            return Err(error.help("run that step first"));
+        }
     }
     Ok(())
 }

@@ -167,7 +167,8 @@ fn dropped_feature(stack: &[Entry], asked: &IndexMap<String, Setting>, origins: 
         r"(?i)\bdisabling\b|will be (disabled|ignored|turned off)|(turn|switch)ing .*\boff\b|(building|continuing|compiling) without|(will not|won't) be (built|used|enabled|available)|not (found|available|supported).*(disabl|ignor|without)"
     );
     let lacks = fixed!(r"(?i)not found|(could not|couldn't|unable to|cannot) find|\bdisabled\b|falling back");
-    if !drops.is_match(&text) && !(is_warning && lacks.is_match(&text)) {
+    let says_so = drops.is_match(&text) || is_warning && lacks.is_match(&text);
+    if !says_so {
         return None;
     }
     // An option that adds a whole folder has little to do with each remark in that folder.

@@ -133,15 +133,13 @@ fn unknown_names(outline: &Outline, own: &Names, outside: &Names) -> Vec<(Branch
     // A project may have names of its own in a vendor's style, but then it mostly defines a macro or a class.
     let is_own = |name: &Name| own.macros.contains(name) || own.scopes.contains(name);
     let is_declared = |name: &Name| is_outside(name) || own.mentions.contains(name);
-    let is_unknown = |name: &Name| {
-        !is_outside(name)
-            && !is_own(name)
-            && !(is_declared(name) && outline.calls.binary_search(name).is_ok())
+    let is_known = |name: &Name| {
+        is_outside(name) || is_own(name) || is_declared(name) && outline.calls.binary_search(name).is_ok()
     };
     let vendors = outline
         .vendor_names
         .iter()
-        .filter(|(_, name)| is_unknown(name))
+        .filter(|(_, name)| !is_known(name))
         .dedup_by(|left, right| left.0 == right.0);
     let calls = outline
         .calls_by_branch

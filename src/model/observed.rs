@@ -61,6 +61,8 @@ macro_rules! fault_kinds {
         pub enum FaultKind { $($kind,)* }
 
         impl FaultKind {
+            #[cfg(test)]
+            pub const ALL: &[Self] = &[$(Self::$kind,)*];
             /// As conditions spell them.
             pub const NAMES: &[&str] = &[$($name,)*];
         }

@@ -1,5 +1,6 @@
 //! Tests that span the layers.
 
+mod deep;
 mod generated;
 mod layers;
 mod pinned;

@@ -25,7 +25,7 @@ use crate::check::recommend::{Recommendation, Repair, changes_of, find_repairs, 
 use crate::check::repair::Repairer;
 use crate::check::report::{Parts, Report};
 use crate::cli::input::RequestArguments;
-use crate::knowledge::profile::{Rule, built_in_layers};
+use crate::knowledge::profile::{DEEP, Rule, built_in_layers};
 use crate::machine::{Machine, Oracle, Snapshot};
 use crate::model::{Build, first_firing};
 use crate::report::human::Detail;
@@ -345,7 +345,8 @@ fn each_case_is_as_described_and_every_rule_fires() {
     }
 
     let fired = BTreeSet::from_iter(fired.concat());
-    let rules = built_in_layers().flat_map(|layer| &layer.raw.rules).map(identity);
+    let quick = built_in_layers().filter(|layer| layer.name != DEEP);
+    let rules = quick.flat_map(|layer| &layer.raw.rules).map(identity);
     let unfired = rules.filter(|rule| !fired.contains(rule)).join("\n");
     assert!(unfired.is_empty(), "no scenario triggers:\n{unfired}");
 }
