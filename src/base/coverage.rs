@@ -13,7 +13,7 @@ json_types! {
         /// The compilers in the build's real commands.
         pub compilers: Vec<String>,
         pub flag_sets: Tally,
-        /// The project's own commands that make sources and headers.
+        /// The project's own commands. Those that a compile or a link waits for are run.
         pub generators: Tally,
         pub files: Tally,
         pub links: Tally,

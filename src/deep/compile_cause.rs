@@ -9,16 +9,16 @@ use super::graph::StepId;
 use super::headers::FileId;
 use super::origins::Origins;
 use super::reach::{Suspicion, View};
-use super::workspace::Deadline;
-use crate::base::{Evidence, abridged, counted};
+use super::workspace::{Deadline, NOWHERE};
+use crate::base::{Evidence, counted};
 use crate::host::tree;
-use crate::knowledge::catalog::hints::{HINTS, Part, part_with};
+use crate::knowledge::catalog::hints::{Part, part_with};
 use crate::knowledge::catalog::sdks;
 use crate::model::{Fault, FaultKind};
 use crate::syntax::build_file::Action;
 use crate::syntax::c::Name;
 use crate::syntax::diagnostics::compiler::CompileError;
-use crate::syntax::diagnostics::fixed;
+use crate::syntax::diagnostics::{captured, fixed};
 
 const MOST_FAULTS: usize = 8;
 
@@ -37,15 +37,15 @@ pub fn faults(compiles: &Compiles, order: &[StepId], origins: &Origins, deadline
         .copied()
         .chain(executor.graph.ids(|action| matches!(action, Action::Compile(_))))
         .unique();
-    let mut causes: Vec<(Failure, usize)> = Vec::new();
+    let mut causes: Vec<(Failure, Vec<CompileError>)> = Vec::new();
     for id in ids.filter(|id| compiles.was_tried(*id, "").is_ok()) {
         let Some(error) = executor.failure(id).map(CompileError::first_in) else { continue };
         match causes.iter_mut().find(|(known, _)| is_same_cause(&known.error, &error)) {
-            Some((_, count)) => *count += 1,
-            None => causes.push((Failure { compiles, origins, id, error }, 1)),
+            Some((_, others)) => others.push(error),
+            None => causes.push((Failure { compiles, origins, id, error }, Vec::new())),
         }
     }
-    let faults = causes.iter().take(MOST_FAULTS).map(|(failure, count)| failure.fault(*count, deadline));
+    let faults = causes.iter().take(MOST_FAULTS).map(|(failure, others)| failure.fault(others, deadline));
     // Errors that read differently may all come from one hidden header.
     faults.unique_by(|fault| (fault.kind, fault.subject.clone())).collect()
 }
@@ -53,9 +53,21 @@ pub fn faults(compiles: &Compiles, order: &[StepId], origins: &Origins, deadline
 fn is_same_cause(left: &CompileError, right: &CompileError) -> bool {
     let is_same_warning =
         left.promoted_warning().is_some() && left.promoted_warning() == right.promoted_warning();
+    let is_same_package = package_of(left).is_some() && package_of(left) == package_of(right);
     left.message == right.message
         || is_same_warning
+        || is_same_package
         || left.location.is_some() && left.location == right.location
+}
+
+/// The folder of a missing header, or the prefix of an undeclared name, as `av` is of `av_free`.
+fn package_of(error: &CompileError) -> Option<String> {
+    let folder = error.missing_header().and_then(|name| Some(name.split_once('/')?.0.to_owned()));
+    folder.or_else(|| prefix_of(error.undeclared_name()?))
+}
+
+fn prefix_of(name: &str) -> Option<String> {
+    captured(fixed!(r"^([a-z]{2,})[A-Z_]|^([A-Z]{2,})_"), name).map(str::to_lowercase)
 }
 
 pub fn install_advice(part: &Part) -> String {
@@ -72,23 +84,20 @@ impl Failure<'_> {
         self.compiles.flags.group_of(self.id).map(|group| &group.flags)
     }
 
-    /// `count` files failed for this cause.
-    fn fault(&self, count: usize, deadline: Deadline) -> Fault {
+    /// `others` are the errors of other files that failed for this cause.
+    fn fault(&self, others: &[CompileError], deadline: Deadline) -> Fault {
         let (Self { compiles, origins, error, id }, workspace) = (self, self.origins.workspace);
         let place = workspace.short(self.source());
         let mut fault = match (error.missing_header(), error.promoted_warning()) {
             (Some(name), _) => self.missing_header(name, Fault::new(FaultKind::Header, name, place)),
             (_, Some(warning)) => {
                 let advice = format!("add -Wno-error={warning} to the flags, or use an older compiler");
-                let fault =
-                    Fault::new(FaultKind::Warning, abridged(&error.message), place).advising([advice]);
+                let fault = Fault::new(FaultKind::Warning, &error.message, place).advising([advice]);
                 fault.because(origins.source_of("-Werror"))
             }
             _ => {
-                let plain = || {
-                    Fault::new(FaultKind::Compile, abridged(&error.message), &place)
-                        .because(self.absent_name())
-                };
+                let plain =
+                    || Fault::new(FaultKind::Compile, &error.message, &place).because(self.absent_name());
                 self.shadowed_header(&place, deadline).unwrap_or_else(plain)
             }
         };
@@ -105,8 +114,11 @@ impl Failure<'_> {
         let includers = includers
             .filter(|count| *count > 1)
             .map(|count| Evidence::new(counted(count, "file"), "may include that header"));
-        let others =
-            (count > 1).then(|| Evidence::new(counted(count, "file"), "of those tried fail in this way"));
+        let messages =
+            others.iter().map(|other| &other.message).filter(|other| **other != error.message).unique();
+        fault.evidence.extend(messages.take(3).map(|message| Evidence::new("also", message)));
+        let others = (!others.is_empty())
+            .then(|| Evidence::new(counted(others.len() + 1, "file"), "of those tried fail in this way"));
         fault
             .evidence
             .splice(..0, location.into_iter().chain([Evidence::quotation("it says", &error.excerpt)]));
@@ -114,9 +126,7 @@ impl Failure<'_> {
             [self.source()].into_iter().chain(header.map(|header| &*compiles.survey.files.paths[header]));
         fault.evidence.extend(generated.flat_map(|file| compiles.generators.evidence(file)));
         fault.command = Some(match self.flags() {
-            Some(flags) => {
-                workspace.pasted(&flags.with(["-c", self.source().as_str(), "-o", "/dev/null"]).words)
-            }
+            Some(flags) => workspace.pasted(&flags.with(["-c", self.source().as_str(), "-o", NOWHERE]).words),
             None => workspace.pasted_in_folder(&command),
         });
         let fault =
@@ -138,6 +148,11 @@ impl Failure<'_> {
             .iter()
             .filter(|folder| folder.ends_with("include"))
             .flat_map(|folder| tree::names(folder).into_iter().sorted().map(|name| folder.join(name)));
+        // A name such as config.h is in many of those.
+        let stem = name.split('.').next().unwrap_or_default().to_lowercase();
+        let below = below.filter(|folder| {
+            name.contains('/') || folder.file_name().is_some_and(|own| own.to_lowercase().contains(&stem))
+        });
         let mut candidates = files.folders.iter().cloned().chain(of_sdks).chain(below);
         let holder = candidates.find(|folder| tree::is_file(&folder.join(name)));
         let is_empty_submodule = |folder: &&Utf8PathBuf| {
@@ -221,26 +236,19 @@ impl Failure<'_> {
         )
     }
 
-    /// For an error about a vendor's name that none of the included headers holds: the vendor's header.
+    /// For a name that none of the included headers holds: the outside header that has its prefix.
     fn absent_name(&self) -> Option<Evidence> {
         let (files, reach) = (&self.compiles.survey.files, self.compiles.survey.reaches.get(&self.id)?);
-        let outside = reach.files.ones().filter(|id| !files.all[*id].is_own);
-        let is_absent = |word: &&str| {
-            !outside
-                .clone()
-                .any(|id| files.all[id].outline.as_ref().is_some_and(|outline| outline.names(Name::of(word))))
+        let (name, outside) =
+            (self.error.undeclared_name()?, reach.files.ones().filter(|id| !files.all[*id].is_own));
+        let holds_it =
+            |id: FileId| files.all[id].outline.as_ref().is_some_and(|outline| outline.names(Name::of(name)));
+        let prefix = prefix_of(name).filter(|_| !outside.clone().any(holds_it))?;
+        let has_prefix = |path: &&Utf8PathBuf| {
+            path.file_name().is_some_and(|file| file.to_lowercase().starts_with(&prefix))
         };
-        let mut words = fixed!(r"[A-Za-z_]\w+").find_iter(&self.error.message).map(|word| word.as_str());
-        words.find_map(|word| {
-            let prefixes =
-                HINTS.vendor_prefixes.iter().filter(|prefix| word.starts_with(*prefix) && is_absent(&word));
-            let prefix = prefixes.max_by_key(|prefix| prefix.len())?.trim_end_matches('_').to_lowercase();
-            let of_vendor = outside
-                .clone()
-                .map(|id| &files.paths[id])
-                .filter(|path| path.file_name().is_some_and(|name| name.starts_with(&prefix)));
-            let header = of_vendor.min_by_key(|path| path.as_str().len())?;
-            Some(Evidence::new(word, format!("is not in the release that {header} belongs to")))
-        })
+        let header =
+            outside.map(|id| &files.paths[id]).filter(has_prefix).min_by_key(|path| path.as_str().len())?;
+        Some(Evidence::new(name, format!("is not in the release that {header} belongs to")))
     }
 }

@@ -11,6 +11,7 @@ use super::headers::FileId;
 use super::reach::Survey;
 use super::workspace::{Deadline, OUT_OF_TIME};
 use crate::base::{Known, Unknown, locked};
+use crate::machine::Outcome;
 use crate::syntax::build_file::{Action, Source};
 use crate::syntax::diagnostics::compiler::CompileError;
 
@@ -90,8 +91,18 @@ impl<'a> Compiles<'a> {
         self.generators.precompile_for(id, deadline)?;
         if !self.executor.run(id, deadline).as_ref().map_err(Clone::clone)?.succeeded {
             let error = CompileError::first_in(self.executor.failure(id).unwrap_or_default());
-            if error.missing_header().is_some_and(|name| self.generators.may_write(name, id)) {
-                return Err(Unknown("it lacks a header that a later step of the build may write".into()));
+            if let Some(name) = error.missing_header()
+                && self.is_written_later(name, id, deadline)?
+            {
+                return Err(Unknown("it lacks a header that another step of the build may write".into()));
+            }
+            // A source outside the copy can reach both a header and its copy.
+            if error.message.contains("redefinition")
+                && !self.executor.workspace.sandbox.holds(self.executor.graph.source(id))
+            {
+                return Err(Unknown(
+                    "it is outside the checkout, and includes the checkout's own headers".into(),
+                ));
             }
             // An error in a system header is mostly about a template, as one file instantiates it.
             let is_in_header_itself =
@@ -99,6 +110,14 @@ impl<'a> Compiles<'a> {
             locked(&self.broken).extend(self.file_of(id, &error).filter(is_in_header_itself));
         }
         Ok(())
+    }
+
+    fn is_written_later(&self, header: &str, id: StepId, deadline: Deadline) -> Known<bool> {
+        let again = || self.executor.workspace.run(&self.executor.command(id), deadline);
+        let is_found =
+            |outcome: Outcome| CompileError::first_in(&outcome.output).missing_header() != Some(header);
+        Ok(self.generators.run_unordered(deadline)? && is_found(again()?)
+            || self.generators.may_write(header, id))
     }
 
     /// The file that an error is in.

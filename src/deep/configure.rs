@@ -7,15 +7,15 @@ use itertools::Itertools;
 
 use super::origins::{Origins, read_cache};
 use super::packages;
-use super::workspace::{NEEDS_NETWORK, Workspace};
-use crate::base::{Evidence, Known, Origin, Severity, Unknown, Version, abridged, tidy};
+use super::workspace::{NEEDS_NETWORK, WRITES_OUTSIDE, Workspace};
+use crate::base::{Evidence, Known, Origin, Severity, Unknown, Version, program_name, tidy};
 use crate::host::{self, progress, tree};
 use crate::machine::Outcome;
 use crate::model::{Build, Fault, FaultKind};
 use crate::syntax::cmake::arguments::Step;
 use crate::syntax::command::Tool;
 use crate::syntax::diagnostics::cmake::{Message, messages};
-use crate::syntax::diagnostics::is_about_network;
+use crate::syntax::diagnostics::{captured, fixed, is_about_network};
 
 const DEFAULT_TIME_LIMIT: Duration = Duration::from_secs(600);
 
@@ -80,11 +80,14 @@ impl<'a> Configure<'a> {
         if !first.is_about_missing_package() && self.was_refused_download(output, origins, true) {
             return Err(Unknown(format!("the configure stopped, and {NEEDS_NETWORK}")));
         }
+        if !first.is_about_missing_package() && self.tried_to_write_outside(origins) {
+            return Err(Unknown(format!("the configure stopped, and {WRITES_OUTSIDE}")));
+        }
         let said = first
             .location
             .as_ref()
             .map(|(file, line)| origins.line_evidence("stops at", &self.path(file), *line));
-        let mut fault = Fault::new(FaultKind::Configure, abridged(&first.text), "CMake")
+        let mut fault = Fault::new(FaultKind::Configure, &first.text, "CMake")
             .because(origins.location("stops at", &stack).or(said));
         const MOST_ERRORS: usize = 4;
         let texts = [&first].into_iter().chain(&errors).map(|error| &error.text).unique().take(MOST_ERRORS);
@@ -95,6 +98,21 @@ impl<'a> Configure<'a> {
             first.is_about_missing_package() || stack.last().is_some_and(|last| last.name == "find_package");
         let fault = if is_package { packages::with_all_missing(self, origins, fault, &stack) } else { fault };
         Ok(self.with_stale_cache(fault, origins))
+    }
+
+    /// The fault, if the build tool itself knows no such target. `-n` makes Ninja and Make run nothing.
+    pub fn unknown_target(&self, targets: &[String]) -> Option<Fault> {
+        let start =
+            [self.words[0].as_str(), "--build", self.workspace.build.as_str(), "--target"].map(String::from);
+        let outcome = self
+            .workspace
+            .configure([&start, targets, &["--".into(), "-n".into()]].concat(), DEFAULT_TIME_LIMIT)
+            .ok()?;
+        let name =
+            captured(fixed!(r"(?:unknown target|No rule to make target) [`'](.+?)'"), &outcome.output)?;
+        let fault = Fault::new(FaultKind::Target, name, "")
+            .because([Evidence::quotation("it says", outcome.output.trim())]);
+        targets.iter().any(|target| target == name).then_some(fault)
     }
 
     /// CMake shows a file of the source folder by its relative path.
@@ -127,6 +145,27 @@ impl<'a> Configure<'a> {
             }
         });
         lacks_download || has_failed && last_program_fetches || is_about_network(output)
+    }
+
+    /// Whether a program that writes files was given a path outside the copy, and may have failed quietly.
+    fn tried_to_write_outside(&self, origins: &Origins) -> bool {
+        let (sandbox, mut has_tried) = (&self.workspace.sandbox, false);
+        let writes = |word: &String| {
+            ["mkdir", "make_directory", "touch", "cp", "copy", "ln", "create_symlink"]
+                .contains(&&*program_name(word))
+        };
+        origins.visit_trace(|stack| {
+            let words = if stack.is("execute_process") { stack.top().arguments } else { Vec::new() };
+            let operands = words
+                .iter()
+                .skip_while(|word| !writes(word))
+                .skip(1)
+                .take_while(|word| word.chars().any(char::is_lowercase));
+            has_tried |= operands
+                .last()
+                .is_some_and(|path| path.starts_with('/') && !path.starts_with(sandbox.folder.as_str()));
+        });
+        has_tried && sandbox.confinement.writes
     }
 
     /// If the same command passes with no cache, adds the entries that differ.

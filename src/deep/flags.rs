@@ -11,7 +11,7 @@ use super::command::Command;
 use super::executor::Executor;
 use super::graph::StepId;
 use super::origins::Origins;
-use super::workspace::{Deadline, OUT_OF_TIME, Workspace};
+use super::workspace::{Deadline, NOWHERE, OUT_OF_TIME, Workspace};
 use crate::base::{Evidence, Known, Language, Unknown, program_name, tidy};
 use crate::host::{files, tree};
 use crate::machine::{Dialect, Goal, Outcome, SOURCES};
@@ -21,7 +21,7 @@ use crate::syntax::c::{Macro, Name};
 use crate::syntax::diagnostics::compiler::{CompileError, search_folders};
 use crate::syntax::flag::{Flag, Role};
 
-/// These have no bearing on whether the compiler takes the other flags.
+/// A trial of flags leaves these out, so that commands which differ only in them share one trial.
 const FOR_PREPROCESSOR: [&str; 14] = [
     "-I",
     "-isystem",
@@ -196,7 +196,7 @@ impl FlagSet {
             .because(culprit.map(|flag| Evidence::new(flag.to_string(), "is the flag that it refuses")))
             .advising(other.map(|other| format!("configure afresh with {other}, which takes these flags")));
         fault.command =
-            Some(workspace.pasted(&self.command.with(["-c", source.as_str(), "-o", "/dev/null"]).words));
+            Some(workspace.pasted(&self.command.with(["-c", source.as_str(), "-o", NOWHERE]).words));
         origins.explain_source(
             culprit.into_iter().fold(fault, |fault, flag| origins.explain_flag(fault, &flag.words[0])),
             source,
@@ -252,10 +252,11 @@ impl Defaults {
             output.lines().filter_map(|line| line.strip_prefix("#define ")?.split_once(' ')).collect();
         let mut macros: HashMap<_, _> =
             defined.iter().map(|(name, value)| (Name::of(name), Macro::with_value(value))).collect();
-        // GPU code is compiled once with it and once without. The others are built in, and so not listed.
+        // These are built in, so `-dM` does not list them.
         macros.extend(
             ["__has_include", "__has_feature", "__has_builtin"].map(|name| (Name::of(name), Macro::Unknown)),
         );
+        // A CUDA file is compiled once with `__CUDA_ARCH__` and once without.
         macros.extend((language == Language::Cuda).then(|| (Name::of("__CUDA_ARCH__"), Macro::Unknown)));
         let label = |(name, parts): (&str, [&str; 2])| {
             Some(format!("{name} {}.{}", defined.get(parts[0])?, defined.get(parts[1])?))

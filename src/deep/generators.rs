@@ -5,12 +5,15 @@ use std::sync::OnceLock;
 use camino::Utf8Path;
 use itertools::Itertools;
 
+use super::command::Command;
 use super::executor::Executor;
 use super::flags::other_copies;
 use super::graph::StepId;
 use super::origins::Origins;
 use super::workspace::{Deadline, OUT_OF_TIME};
-use crate::base::{Evidence, Known, Unknown, abridged};
+use crate::base::program_name;
+use crate::base::{Evidence, Known, Unknown};
+use crate::host::tree;
 use crate::model::{Fault, FaultKind};
 use crate::syntax::build_file::{Action, Step};
 use crate::syntax::diagnostics::compiler::CompileError;
@@ -24,10 +27,12 @@ pub struct Generators<'a> {
     deadline: Deadline,
     /// For each step: whether it was built, with all that it needs.
     made: Vec<OnceLock<Known<()>>>,
-    /// For each step: whether the generators that it stands for have run.
+    /// For each phony step: whether the generators that lead to it have run.
     passed: Vec<OnceLock<Known<()>>>,
-    /// The generators that compiles and links wait for.
-    pub needed: Vec<StepId>,
+    /// The generators whose outputs an earlier build has left. The real build may not run them again.
+    with_old_outputs: Vec<StepId>,
+    /// Those that no compile and no link waits for.
+    unordered: Vec<StepId>,
 }
 
 /// `ExternalProject`, and any other command that builds, installs or tests.
@@ -56,15 +61,34 @@ impl<'a> Generators<'a> {
                     .for_each(|earlier| is_needed[*earlier] = true);
             }
         }
-        let needed =
-            graph.ids(|action| action == Action::Custom).into_iter().filter(|id| is_needed[*id]).collect();
+        let all = graph.ids(|action| action == Action::Custom);
+        let has_outputs = |id: &StepId| graph.steps[*id].outputs.iter().all(|path| tree::exists(path));
+        let with_old_outputs = all.iter().copied().filter(has_outputs).collect();
         let slots = || graph.steps.iter().map(|_| OnceLock::new()).collect();
-        let generators = Self { executor, deadline, made: slots(), passed: slots(), needed };
-        let cheap = generators.needed.iter().filter_map(|id| generators.work_for(*id).ok()).flatten();
+        let (needed, unordered): (Vec<_>, _) = all.into_iter().partition(|id| is_needed[*id]);
+        let generators =
+            Self { executor, deadline, made: slots(), passed: slots(), with_old_outputs, unordered };
+        let cheap = needed.into_iter().filter_map(|id| generators.work_for(id).ok()).flatten();
         let cheap =
             cheap.filter(|id| graph.steps[*id].action != Action::Phony).sorted().dedup().collect_vec();
         executor.side_by_side("generating sources", &cheap, |id| generators.make(*id, deadline));
         generators
+    }
+
+    /// Runs the commands that nothing waits for and that need no compile. A project may count on their coming
+    /// first without saying so. Returns whether there are any.
+    pub fn run_unordered(&self, deadline: Deadline) -> Known<bool> {
+        let graph = self.executor.graph;
+        let is_compiled = |id: &StepId| !matches!(graph.steps[*id].action, Action::Phony | Action::Custom);
+        let is_early = |id: &StepId| {
+            self.work_for(*id)
+                .is_ok_and(|work| !work.iter().chain(&self.ordered_before(*id)).any(is_compiled))
+        };
+        let early = self.unordered.iter().copied().filter(is_early).collect_vec();
+        for id in &early {
+            self.make(*id, deadline).or_else(|why| self.executor.failure(*id).map(drop).ok_or(why))?;
+        }
+        Ok(!early.is_empty())
     }
 
     /// What must be built, and not just come earlier: the inputs, and the project's programs that it runs.
@@ -114,7 +138,7 @@ impl<'a> Generators<'a> {
             graph.after[id].iter().try_for_each(|earlier| self.pass(*earlier))?;
             self.needs(id).try_for_each(|needed| self.make(needed, deadline))?;
             match (graph.steps[id].action != Action::Phony).then(|| self.executor.run(id, deadline)) {
-                Some(Ok(outcome)) if !outcome.succeeded => {
+                Some(Ok(outcome)) if !outcome.succeeded && !self.with_old_outputs.contains(&id) => {
                     Err(Unknown("it waits for a step that fails".into()))
                 }
                 Some(Err(why)) if why.0 == OUT_OF_TIME => {
@@ -127,6 +151,7 @@ impl<'a> Generators<'a> {
         self.made[id].get_or_init(work).clone()
     }
 
+    /// What an order-only prerequisite asks for: its generators, but none of its objects or libraries.
     fn pass(&self, id: StepId) -> Known<()> {
         match self.executor.graph.steps[id].action {
             Action::Custom => self.make(id, self.deadline),
@@ -160,17 +185,21 @@ impl<'a> Generators<'a> {
             .ids(|action| action == Action::Custom)
             .into_iter()
             .filter(|id| !self.executor.is_built(*id));
-        let earlier = graph.closure(before, |id| graph.inputs[id].iter().chain(&graph.after[id]).copied());
-        not_run.any(|id| names_it(&graph.steps[id])) || earlier.iter().any(|id| graph.steps[*id].has_hooks)
+
+        not_run.any(|id| names_it(&graph.steps[id])) || graph.follows_hook(before)
     }
 
     /// The program that makes a file, and the other copies of it that `PATH` holds.
     pub fn evidence(&self, file: &Utf8Path) -> Vec<Evidence> {
-        let Some(id) = self.executor.graph.producer(file) else { return Vec::new() };
-        let (workspace, command) = (self.executor.workspace, self.executor.command(id));
-        let Some(program) =
-            command.words.first().filter(|_| self.executor.graph.steps[id].action == Action::Custom)
-        else {
+        let (graph, workspace) = (self.executor.graph, self.executor.workspace);
+        let step =
+            graph.producer(file).map(|id| &graph.steps[id]).filter(|step| step.action == Action::Custom);
+        let lines = step.into_iter().flat_map(|step| &step.lines);
+        let commands = lines.flat_map(|line| Command::all_in(line, &workspace.build, workspace.os));
+        // A program that CMake has looked for is named by its path, and `mkdir` and the like are not.
+        let is_found =
+            |program: &String| Utf8Path::new(program).is_absolute() && program_name(program) != "cmake";
+        let Some(program) = commands.map(|command| command.words[0].clone()).find(is_found) else {
             return Vec::new();
         };
         let others = other_copies(workspace, program.as_str().into());
@@ -181,16 +210,17 @@ impl<'a> Generators<'a> {
             .collect()
     }
 
-    pub fn faults(&self, origins: &Origins) -> Vec<Fault> {
+    pub fn faults(&self, origins: &Origins, deadline: Deadline) -> Vec<Fault> {
         let (executor, graph) = (self.executor, self.executor.graph);
         let failed = graph
             .ids(|action| action == Action::Custom)
             .into_iter()
+            .filter(|id| !self.with_old_outputs.contains(id))
             .filter_map(|id| Some((id, executor.failure(id)?)));
         let fault = |(id, output): (StepId, &str)| {
             let (step, error) = (&graph.steps[id], CompileError::first_in(output));
             // It may only have come too early, if the project leaves out a dependency between two generators.
-            executor.run_lines(&step.lines, self.deadline).ok().filter(|again| !again.succeeded)?;
+            executor.run_lines(&step.lines, deadline).ok().filter(|again| !again.succeeded)?;
             let is_skipped = |earlier: &StepId| {
                 matches!(graph.steps[*earlier].action, Action::Link(_)) && !executor.is_built(*earlier)
             };
@@ -198,13 +228,10 @@ impl<'a> Generators<'a> {
             let subject = error
                 .location
                 .map_or(error.excerpt.lines().last().unwrap_or_default().into(), |_| error.message);
-            let mut fault = Fault::new(
-                FaultKind::Generator,
-                abridged(&subject),
-                executor.workspace.short(&step.outputs[0]),
-            )
-            .because([Evidence::quotation("it says", &error.excerpt)])
-            .because(self.evidence(&step.outputs[0]));
+            let mut fault =
+                Fault::new(FaultKind::Generator, &subject, executor.workspace.short(&step.outputs[0]))
+                    .because([Evidence::quotation("it says", &error.excerpt)])
+                    .because(self.evidence(&step.outputs[0]));
             fault.command = Some(executor.workspace.mirror.restore(&step.lines.join(" && ")));
             Some(origins.explain_source(Fault { is_proven, ..fault }, &step.outputs[0]))
         };

@@ -46,11 +46,12 @@ impl Graph {
                 )));
             }
         };
-        // These build the default target. What they do after that is never tried.
-        let is_later =
+        // Installing, testing and packaging are never tried, but each first builds the default target.
+        let means_default =
             |name: &String| ["all", "install", "install/strip", "test", "package"].contains(&name.as_str());
-        let named = goal.targets.iter().filter(|name| !is_later(name)).map(|name| tidy(&folder.join(name)));
-        let has_defaults = goal.targets.is_empty() || goal.targets.iter().any(is_later);
+        let named =
+            goal.targets.iter().filter(|name| !means_default(name)).map(|name| tidy(&folder.join(name)));
+        let has_defaults = goal.targets.is_empty() || goal.targets.iter().any(means_default);
         let goals = named.chain(file.defaults.iter().filter(|_| has_defaults).cloned()).collect_vec();
         Self::of(file, &goals, generator.starts_with("Ninja"))
     }
@@ -111,6 +112,13 @@ impl Graph {
             open.extend(edges(id).into_iter().filter(|next| !std::mem::replace(&mut is_seen[*next], true)));
         }
         is_seen.into_iter().positions(|is_seen| is_seen).collect()
+    }
+
+    /// Whether a `PRE_LINK` or `POST_BUILD` command runs before or with the step. Those are never tried, and
+    /// may write any file.
+    pub fn follows_hook(&self, step: StepId) -> bool {
+        let earlier = self.closure(step, |id| self.inputs[id].iter().chain(&self.after[id]).copied());
+        earlier.into_iter().chain([step]).any(|id| self.steps[id].has_hooks)
     }
 
     /// The steps whose results go into a link: objects, libraries and what those are made of.

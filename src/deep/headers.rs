@@ -44,6 +44,8 @@ pub struct Files {
 #[derive(Default)]
 pub struct Names {
     pub mentions: HashSet<Name>,
+    pub prototypes: HashSet<Name>,
+    pub definitions: HashSet<Name>,
     pub scopes: HashSet<Name>,
     pub macros: HashSet<Name>,
 }
@@ -126,6 +128,8 @@ impl Files {
         let mut names = Names::default();
         for (_, _, outline) in self.outlines().filter(|(_, file, _)| file.is_own == is_own) {
             names.mentions.extend(&outline.mentions);
+            names.prototypes.extend(outline.prototypes.iter().filter(|_| is_own));
+            names.definitions.extend(outline.definitions.iter().filter(|_| is_own));
             names.scopes.extend(&outline.scopes);
             names.macros.extend(&outline.macros);
             // An SDK may declare its functions in a way that reads like a call.

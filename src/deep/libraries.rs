@@ -3,7 +3,7 @@
 use camino::{Utf8Path, Utf8PathBuf};
 use itertools::Itertools;
 use object::read::archive::ArchiveFile;
-use object::{Object, ObjectSymbol, ReadCache};
+use object::{Object, ObjectSection, ObjectSymbol, ReadCache};
 
 use super::command::Command;
 use super::graph::Graph;
@@ -16,23 +16,36 @@ pub fn real(path: &Utf8Path) -> Utf8PathBuf {
     files::entry(path).ok().flatten().map_or(path.into(), |entry| entry.real)
 }
 
-/// `symbol` is as the linker prints it without demangling.
-pub fn defines(library: &Utf8Path, symbol: &str) -> bool {
-    let name = symbol.split('@').next().unwrap_or_default().as_bytes();
-    let Ok(data) = tree::open(library).map(ReadCache::new) else { return false };
+/// The symbols that a library defines and that hold `part`, as they are mangled.
+pub fn symbols_with(library: &Utf8Path, part: &str) -> Vec<String> {
+    let holds = |bytes: &[u8]| memchr::memmem::find(bytes, part.as_bytes()).is_some();
+    let wanted = |name: &[u8]| holds(name).then(|| String::from_utf8_lossy(name).into_owned());
+    let Ok(data) = tree::open(library).map(ReadCache::new) else { return Vec::new() };
     if let Ok(archive) = ArchiveFile::parse(&data) {
         return archive
             .symbols()
-            .ok()
+            .into_iter()
             .flatten()
-            .is_some_and(|symbols| symbols.flatten().any(|symbol| symbol.name() == name));
+            .flatten()
+            .flatten()
+            .filter_map(|symbol| wanted(symbol.name()))
+            .collect();
     }
-    let Ok(file) = object::File::parse(&data) else { return false };
     // Reading each symbol's name costs a read of its own, so most libraries are ruled out by their strings.
-    let strings =
-        file.section_by_name(".dynstr").and_then(|section| object::ObjectSection::data(&section).ok());
-    strings.is_some_and(|strings| memchr::memmem::find(strings, name).is_some())
-        && file.dynamic_symbols().any(|symbol| !symbol.is_undefined() && symbol.name_bytes() == Ok(name))
+    let may_hold = |file: &object::File<_>| {
+        file.section_by_name(".dynstr").is_some_and(|strings| strings.data().is_ok_and(holds))
+    };
+    let Some(file) = object::File::parse(&data).ok().filter(may_hold) else { return Vec::new() };
+    file.dynamic_symbols()
+        .filter(|symbol| !symbol.is_undefined())
+        .filter_map(|symbol| wanted(symbol.name_bytes().ok()?))
+        .collect()
+}
+
+/// `symbol` is as the linker prints it without demangling.
+fn defines(library: &Utf8Path, symbol: &str) -> bool {
+    let name = symbol.split('@').next().unwrap_or_default();
+    symbols_with(library, name).iter().any(|own| own == name)
 }
 
 /// The files that a link line names by their path, also inside `-Wl,`.

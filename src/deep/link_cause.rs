@@ -8,13 +8,14 @@ use super::compile_cause::install_advice;
 use super::executor::Executor;
 use super::graph::StepId;
 use super::libraries::{self, stem};
-use super::links::{Linked, Links};
+use super::links::{Linked, Links, allows_undefined};
 use super::origins::Origins;
 use super::symbols::Symbol;
 use super::workspace::Deadline;
-use crate::base::{Evidence, abridged};
+use crate::base::{Evidence, tidy};
+use crate::host::tree;
 use crate::knowledge::catalog::hints::part_with;
-use crate::machine::complaint;
+use crate::machine::{complaint, is_library_file};
 use crate::model::{Fault, FaultKind};
 use crate::syntax::diagnostics::linker::{Complaint, Problem, complaints, unfound_dependencies};
 
@@ -84,6 +85,16 @@ impl Failure<'_> {
         }
         let target = stem(&step.outputs[0]);
         let finish = |fault: Fault| {
+            // A shared library links with its symbols undefined, and fails only when it is loaded.
+            let fault =
+                match fault.kind == FaultKind::Symbol && !linked.fails() && allows_undefined(&self.command) {
+                    true => Fault {
+                        kind: FaultKind::Load,
+                        subject: format!("none of its libraries defines {}", fault.subject),
+                        ..fault
+                    },
+                    false => fault,
+                };
             let fault = Fault {
                 is_proven: linked.fails(),
                 command: Some(workspace.pasted_in_folder(&self.command)),
@@ -101,7 +112,7 @@ impl Failure<'_> {
     fn fault(&self, cause: &Complaint, place: &str, output: &str) -> Fault {
         let file = cause.file.as_ref().map(|file| self.command.path(file));
         let is_outside = file.as_ref().is_some_and(|file| {
-            self.executor.graph.producer(file).is_none() && crate::machine::is_library_file(file.as_str())
+            self.executor.graph.producer(file).is_none() && is_library_file(file.as_str())
         });
         let file = file.unwrap_or_default();
         match &cause.problem {
@@ -109,7 +120,7 @@ impl Failure<'_> {
                 let fault = Fault::new(FaultKind::Library, name, place);
                 let bare = name.strip_prefix("-l").unwrap_or(stem(name.as_str().into()));
                 let versioned = self.folders().into_iter().flat_map(|folder| {
-                    let names = crate::host::tree::names(&folder)
+                    let names = tree::names(&folder)
                         .into_iter()
                         .filter(|name| name.starts_with(&format!("lib{bare}.so.")));
                     names.min().map(|name| folder.join(name))
@@ -144,11 +155,11 @@ impl Failure<'_> {
                     Evidence::new(name, "is needed by it, and is not where the linker looks")
                 });
                 let subject = format!("{file} needs {}", Symbol::new(symbol).text);
-                let fault = Fault::new(FaultKind::LibraryNeeds, abridged(&subject), place).because(unfound);
+                let fault = Fault::new(FaultKind::LibraryNeeds, &subject, place).because(unfound);
                 self.with_origin_of(self.with_definer(fault, symbol), stem(&file))
             }
             Problem::Undefined(symbol) => {
-                let fault = Fault::new(FaultKind::Symbol, abridged(&Symbol::new(symbol).text), place);
+                let fault = Fault::new(FaultKind::Symbol, Symbol::new(symbol).text, place);
                 let user = self
                     .executor
                     .graph
@@ -159,8 +170,22 @@ impl Failure<'_> {
                     .into_iter()
                     .fold(fault, |fault, source| self.origins.explain_source(fault, source))
             }
-            Problem::Duplicate(_) | Problem::Unusable => {
-                Fault::new(FaultKind::Link, abridged(&readable(cause)), place)
+            Problem::Duplicate(_) => Fault::new(FaultKind::Link, readable(cause), place),
+            Problem::Unusable => {
+                let is_meant = |word: &&String| match cause.line.contains("'ld'") {
+                    true => word.starts_with("-fuse-ld"),
+                    false => {
+                        word.starts_with('-')
+                            && word
+                                .split([',', '='])
+                                .skip(1)
+                                .any(|part| part.len() > 3 && cause.line.contains(part))
+                    }
+                };
+                let flag = self.command.words.iter().find(is_meant);
+                let fault = Fault::new(FaultKind::Link, readable(cause), place)
+                    .because(flag.map(|flag| Evidence::new(flag, "is on the line")));
+                flag.into_iter().fold(fault, |fault, flag| self.origins.explain_flag(fault, flag))
             }
         }
     }
@@ -211,16 +236,17 @@ impl Failure<'_> {
             };
             return fault.because(provider.and_then(taken).map(older));
         }
-        let Some(definer) = libraries::definers(&folders, symbol, self.deadline).next() else { return fault };
+        let Some(definer) = libraries::definers(&folders, symbol, self.deadline).next() else {
+            return with_look_alike(fault, symbol, &linked);
+        };
         let found = Evidence::new(definer.as_str(), "defines it");
         match taken(stem(&definer)) {
             Some(taken) if libraries::real(&taken).parent() == libraries::real(&definer).parent() => fault
                 .because([found])
                 .advising([format!("link {definer} after the objects and archives that need it")]),
             Some(taken) => {
-                let folder = crate::base::tidy(taken.parent().unwrap_or(Utf8Path::new("/")));
-                let hides =
-                    Evidence::new(crate::base::tidy(&taken).as_str(), "is linked in its place, and lacks it");
+                let folder = tidy(taken.parent().unwrap_or(Utf8Path::new("/")));
+                let hides = Evidence::new(tidy(&taken).as_str(), "is linked in its place, and lacks it");
                 let advice = format!("take {folder} out of the linker's search, so that it finds {definer}");
                 fault
                     .because([found, hides])
@@ -232,6 +258,24 @@ impl Failure<'_> {
                 .advising([format!("link -l{} too, after the objects that need it", stem(&definer))]),
         }
     }
+}
+
+/// Adds a linked library that has the function with other parameters, or for the other ABI of libstdc++.
+fn with_look_alike(fault: Fault, symbol: &str, linked: &[Utf8PathBuf]) -> Fault {
+    let wanted = Symbol::new(symbol);
+    let look_alike = |library: &Utf8PathBuf| {
+        let mut symbols = libraries::symbols_with(library, wanted.last_word()).into_iter();
+        symbols.find(|other| Symbol::new(other).is_like(&wanted)).map(|other| (library.clone(), other))
+    };
+    let Some((library, other)) = linked.iter().unique().find_map(look_alike) else { return fault };
+    let has_new_abi = other.contains("cxx11");
+    let advice = match has_new_abi == symbol.contains("cxx11") {
+        true => format!("use the headers that belong to {library}"),
+        false => format!("compile with -D_GLIBCXX_USE_CXX11_ABI={}, as {library} was", u8::from(has_new_abi)),
+    };
+    fault
+        .because([Evidence::new(library.as_str(), format!("has {} instead", Symbol::new(&other).text))])
+        .advising([advice])
 }
 
 /// As a real link prints it.

@@ -1,26 +1,26 @@
 //! Links what has been compiled, with the real commands.
 //!
 //! A link with all its objects is the real one, and any failure is proof. In a partial link an empty object
-//! stands in for the rest, and only a complaint that the rest could not change is proof.
+//! stands in for the rest.
 
 use std::collections::HashSet;
 use std::sync::OnceLock;
 
+use camino::Utf8PathBuf;
 use itertools::Itertools;
 
 use super::command::Command;
 use super::compiles::Compiles;
 use super::graph::StepId;
-use super::symbols::{Definers, Sources, Symbol};
+use super::partial_link::{MOST_FOLLOW_UPS, PartialLink, Weighed};
+use super::symbols::{Sources, Symbol};
 use super::workspace::{Deadline, OUT_OF_TIME};
 use crate::base::{Known, Os, Unknown};
 use crate::host::tree;
+use crate::knowledge::catalog::hints::HINTS;
 use crate::machine::Outcome;
 use crate::syntax::build_file::{Action, Artifact};
 use crate::syntax::diagnostics::linker::{Complaint, Problem, complaints};
-
-/// No more files than this are compiled to settle one symbol.
-const MOST_FOLLOW_UPS: usize = 12;
 
 #[derive(Default)]
 pub struct Linked {
@@ -30,7 +30,7 @@ pub struct Linked {
     pub output: String,
     /// What the real link will complain of.
     pub proven: Vec<Complaint>,
-    /// What it will complain of if it takes that member of an archive.
+    /// What it, or the loader, may complain of.
     pub possible: Vec<Complaint>,
     /// The compiles that would settle a complaint.
     pub follow_ups: Vec<StepId>,
@@ -44,16 +44,26 @@ impl Linked {
 
 pub struct Links<'a> {
     compiles: &'a Compiles<'a>,
+    dropped: &'a [Utf8PathBuf],
     deadline: Deadline,
     results: Vec<OnceLock<Known<Linked>>>,
+    /// The steps whose results go into some program.
+    in_programs: HashSet<StepId>,
 }
 
 impl<'a> Links<'a> {
     /// Tries each link that has a compiled object of its own, and one of each kind of the others.
-    pub fn run(compiles: &'a Compiles<'a>, deadline: Deadline) -> Self {
+    pub fn run(compiles: &'a Compiles<'a>, dropped: &'a [Utf8PathBuf], deadline: Deadline) -> Self {
         let (executor, graph) = (compiles.executor, compiles.executor.graph);
-        let links =
-            Self { compiles, deadline, results: graph.steps.iter().map(|_| OnceLock::new()).collect() };
+        let programs = graph.ids(|action| action == Action::Link(Artifact::Executable));
+        let in_programs = programs.into_iter().flat_map(|id| graph.linked_into(id)).collect();
+        let links = Self {
+            compiles,
+            dropped,
+            deadline,
+            results: graph.steps.iter().map(|_| OnceLock::new()).collect(),
+            in_programs,
+        };
         let all = graph.ids(|action| matches!(action, Action::Archive | Action::Link(_))).into_iter();
         let has_object = |id: &StepId| graph.inputs[*id].iter().any(|input| executor.is_built(*input));
         let mut kinds = HashSet::new();
@@ -116,11 +126,30 @@ impl<'a> Links<'a> {
             graph.steps[id].action == Action::Link(Artifact::DeviceCode)
                 && self.link(id).as_ref().is_ok_and(|linked| linked.exists)
         };
-        if objects.iter().all(|object| executor.is_built(*object) || is_linked(*object)) {
-            let Outcome { succeeded, output, .. } = executor.run(id, self.deadline).clone()?;
-            let proven = if succeeded { Vec::new() } else { complaints(&output) };
-            return Ok(Linked { is_complete: true, exists: succeeded, proven, output, ..Linked::default() });
-        } else if self.deadline.has_passed() {
+        let is_complete = objects.iter().all(|object| executor.is_built(*object) || is_linked(*object));
+        let sources = Sources::new(self.compiles, objects);
+        let mut linked = if is_complete { self.link_wholly(id)? } else { self.make_partly(id, &sources)? };
+        if linked.fails() && self.depends_on_hook(id, &linked) {
+            return Err(Unknown("it may need what a PRE_LINK or POST_BUILD command does".into()));
+        }
+        if !linked.fails()
+            && matches!(graph.steps[id].action, Action::Link(Artifact::Executable | Artifact::Shared))
+        {
+            // It only adds hints, so the link counts even if this cannot be run.
+            let _ = self.link_strictly(id, &sources, &mut linked);
+        }
+        Ok(linked)
+    }
+
+    fn link_wholly(&self, id: StepId) -> Known<Linked> {
+        let Outcome { succeeded, output, .. } = self.compiles.executor.run(id, self.deadline).clone()?;
+        let proven = if succeeded { Vec::new() } else { complaints(&output) };
+        Ok(Linked { is_complete: true, exists: succeeded, proven, output, ..Linked::default() })
+    }
+
+    fn make_partly(&self, id: StepId, sources: &Sources) -> Known<Linked> {
+        let (executor, graph) = (self.compiles.executor, self.compiles.executor.graph);
+        if self.deadline.has_passed() {
             return Err(Unknown(OUT_OF_TIME.into()));
         }
         executor.prepare_outputs(id)?;
@@ -132,7 +161,7 @@ impl<'a> Links<'a> {
                 Err(Unknown("its command needs a shell".into()))
             }
             Action::Archive => self.archive_partly(id),
-            _ => self.link_partly(id, Sources::new(self.compiles, objects)),
+            _ => self.link_partly(id, sources),
         }
     }
 
@@ -175,81 +204,47 @@ impl<'a> Links<'a> {
         command.with(["-Wl,--warn-unresolved-symbols,--no-fatal-warnings,--no-demangle"])
     }
 
-    fn link_partly(&self, id: StepId, sources: Sources) -> Known<Linked> {
+    fn link_partly(&self, id: StepId, sources: &Sources) -> Known<Linked> {
         let (executor, command) = (self.compiles.executor, self.partial_command(id));
         let Outcome { succeeded, output, .. } = executor.workspace.run(&command, self.deadline)?;
-        let mut linked = Linked { exists: succeeded, ..Linked::default() };
-        linked.proven = self.lasting(&command, &output, &sources, &mut linked.follow_ups);
-        if !succeeded && linked.proven.is_empty() {
+        let judge = PartialLink {
+            compiles: self.compiles,
+            command: &command,
+            sources,
+            dropped: self.dropped,
+            deadline: self.deadline,
+        };
+        let Weighed { lasting, likely, follow_ups } = judge.weigh(&output);
+        if !succeeded && lasting.is_empty() {
             return Err(Unknown("it cannot be linked from a part of its objects".into()));
         }
         executor.run_lines(executor.graph.steps[id].symlinks.iter().filter(|_| succeeded), self.deadline)?;
-        if linked.proven.is_empty() {
-            self.link_eagerly(id, &command, &sources, &mut linked)?;
-        }
-        Ok(Linked { output, ..linked })
+        Ok(Linked {
+            exists: succeeded,
+            output,
+            proven: lasting,
+            possible: likely,
+            follow_ups,
+            is_complete: false,
+        })
     }
 
-    /// The complaints that no further object of the project's could end.
-    fn lasting(
-        &self,
-        command: &Command,
-        output: &str,
-        sources: &Sources,
-        follow_ups: &mut Vec<StepId>,
-    ) -> Vec<Complaint> {
-        let graph = self.compiles.executor.graph;
-        let is_made = |file: &str| graph.producer(&command.path(file)).is_some();
-        let is_lasting = |complaint: &Complaint| match &complaint.problem {
-            Problem::MissingLibrary(name) => {
-                let is_named = |output: &camino::Utf8PathBuf| {
-                    output.file_stem().and_then(|stem| stem.strip_prefix("lib")) == name.strip_prefix("-l")
-                };
-                let mut outputs = graph.steps.iter().flat_map(|step| &step.outputs);
-                !if name.starts_with("-l") { outputs.any(is_named) } else { is_made(name) }
-            }
-            Problem::NotPic { is_target_undefined } => {
-                !is_target_undefined || !complaint.file.as_deref().is_none_or(is_made)
-            }
-            // With more objects, the linker might take neither member of an archive.
-            Problem::Duplicate(_) => {
-                !complaint.line.contains(".a(")
-                    && complaint.file.as_ref().is_some_and(|file| file.ends_with(".o"))
-            }
-            Problem::Unusable => true,
-            Problem::Undefined(symbol) => match sources.definers(&Symbol::new(symbol)) {
-                Definers::None => !super::libraries::is_defined_on_line(command, symbol, graph),
-                Definers::Only(compiles) if compiles.len() <= MOST_FOLLOW_UPS => {
-                    follow_ups.extend(compiles);
-                    false
-                }
-                _ => false,
-            },
-        };
-        complaints(output)
-            .into_iter()
-            .unique_by(|complaint| (complaint.problem.clone(), complaint.file.clone()))
-            .filter(is_lasting)
-            .collect()
-    }
-
-    /// A partial link leaves out the members of archives that only untried files call. So it is run again with
-    /// all members, and what then fails is a reason to compile the callers.
-    fn link_eagerly(
-        &self,
-        id: StepId,
-        command: &Command,
-        sources: &Sources,
-        linked: &mut Linked,
-    ) -> Known<()> {
+    /// Adds what a stricter link shows. A partial link leaves out the members of archives that only untried files
+    /// call, and a shared library may leave any symbol undefined.
+    fn link_strictly(&self, id: StepId, sources: &Sources, linked: &mut Linked) -> Known<()> {
         let (executor, graph) = (self.compiles.executor, self.compiles.executor.graph);
-        let is_own_archive = |word: &String| {
+        let command = self.partial_command(id);
+        let is_own_archive = |word: &&String| {
             graph
                 .producer(&command.path(word))
                 .is_some_and(|maker| graph.steps[maker].action == Action::Archive)
         };
-        let mut archives = command.words.iter().filter(|word| is_own_archive(word)).collect::<HashSet<_>>();
-        if archives.is_empty() {
+        let mut archives: HashSet<_> =
+            command.words.iter().filter(|word| !linked.is_complete && is_own_archive(word)).collect();
+        // A program that links the library checks its symbols.
+        let is_checked = self.in_programs.contains(&id);
+        let is_settled = !allows_undefined(&command) || is_checked && linked.is_complete;
+        if archives.is_empty() && is_settled {
             return Ok(());
         }
         // An archive that is named twice may be taken whole only once.
@@ -257,19 +252,64 @@ impl<'a> Links<'a> {
             true => format!("-Wl,--whole-archive,{word},--no-whole-archive"),
             false => word.clone(),
         });
-        let eager = Command { words: whole.collect(), folder: command.folder.clone() }.without(&["-o"]);
         let output = executor.workspace.own_file("linked");
-        let eager = eager.with(["-Wl,--allow-multiple-definition,--no-gc-sections", "-o", output.as_str()]);
-        let outcome = executor.workspace.run(&eager, self.deadline);
+        let strict = Command { words: whole.collect(), folder: command.folder.clone() }.without(&["-o"]);
+        let strict =
+            strict.with(["-Wl,--allow-multiple-definition,--no-gc-sections,-z,defs", "-o", output.as_str()]);
+        let outcome = executor.workspace.run(&strict, self.deadline);
         tree::remove_file(&output);
-        linked.possible = self.lasting(&eager, &outcome?.output, sources, &mut Vec::new());
-        let members = linked.possible.iter().filter_map(|complaint| complaint.member.as_deref()).unique();
+        let judge = PartialLink {
+            compiles: self.compiles,
+            command: &strict,
+            sources,
+            dropped: self.dropped,
+            deadline: self.deadline,
+        };
+        let Weighed { mut lasting, follow_ups, .. } = judge.weigh(&outcome?.output);
+        let own = &self.compiles.survey.own;
+        let is_left_to_program = |symbol: &str| {
+            is_checked
+                || HINTS.host_prefixes.iter().any(|prefix| symbol.starts_with(prefix))
+                || Symbol::new(symbol).name().is_some_and(|name| own.definitions.contains(&name))
+        };
+        lasting.retain(|one| !matches!(&one.problem, Problem::Undefined(symbol) if allows_undefined(&command) && is_left_to_program(symbol)));
+        let members = lasting.iter().filter_map(|complaint| complaint.member.as_deref()).unique();
         let objects =
             graph.linked_into(id).into_iter().filter(|object| executor.is_built(*object)).collect_vec();
         let blamed = members.filter_map(|member| {
             objects.iter().find(|object| graph.steps[**object].outputs[0].ends_with(member))
         });
         linked.follow_ups.extend(blamed.take(2).flat_map(|object| sources.chain(&graph.inputs[id], *object)));
+        linked
+            .follow_ups
+            .extend(Some(follow_ups).filter(|more| more.len() <= MOST_FOLLOW_UPS).into_iter().flatten());
+        linked.possible.extend(lasting);
         Ok(())
     }
+
+    /// Whether a `PRE_LINK` or `POST_BUILD` command could mend the link, by writing a file or changing an archive.
+    fn depends_on_hook(&self, id: StepId, linked: &Linked) -> bool {
+        let (graph, workspace) = (self.compiles.executor.graph, self.compiles.executor.workspace);
+        let command = self.compiles.executor.command(id);
+        let is_in_project = |path: &str| workspace.mirror.holds(&command.path(path));
+        let may_be_written = |complaint: &Complaint| match &complaint.problem {
+            Problem::MissingLibrary(name) if name.starts_with("-l") => {
+                command.values("-L").any(is_in_project)
+            }
+            Problem::MissingLibrary(path) => is_in_project(path),
+            _ => false,
+        };
+        let changes_archive =
+            |part: StepId| graph.steps[part].action == Action::Archive && graph.steps[part].has_hooks;
+        (linked.proven.is_empty() || linked.proven.iter().any(may_be_written)) && graph.follows_hook(id)
+            || graph.linked_into(id).into_iter().any(changes_archive)
+    }
+}
+
+/// Whether the link is of a shared library that may leave symbols undefined.
+pub fn allows_undefined(command: &Command) -> bool {
+    let forbids = |word: &String| {
+        word.contains("--no-undefined") && !word.contains("-version") || word.split(',').contains(&"defs")
+    };
+    command.words.iter().any(|word| word == "-shared") && !command.words.iter().any(forbids)
 }

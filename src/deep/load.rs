@@ -26,7 +26,9 @@ pub fn problems(executor: &Executor, id: StepId, deadline: Deadline) -> Known<Ve
         return Err(Unknown(OUT_OF_TIME.into()));
     }
     let outcome = executor.workspace.run(&command(executor, id), deadline)?;
-    if outcome.output.contains("command not found") {
+    if outcome.output.contains("not found") && executor.graph.follows_hook(id) {
+        return Err(Unknown("it may need what a POST_BUILD command does".into()));
+    } else if outcome.output.contains("command not found") {
         return Err(Unknown("there is no ldd".into()));
     }
     // The project's own libraries may get their run path only when they are installed.

@@ -10,12 +10,13 @@ use itertools::Itertools;
 use rayon::prelude::*;
 use regex::{Captures, Regex};
 
+use crate::base::{tidy, with_slashes};
 use crate::host::files;
 use crate::host::sandbox::Sandbox;
 use crate::host::tree::{self, Node};
 
-/// Where writes are confined, a link serves for a file that is larger than this.
-const MAX_COPIED_BYTES: u64 = 8 << 20;
+/// Where writes are confined, a link serves for a file that is larger than this, such as a model.
+const MAX_COPIED_BYTES: u64 = 256 << 20;
 /// Files that mark a folder as another build's, or as a Python or conda environment.
 const FOREIGN_MARKS: [&str; 3] = ["CMakeCache.txt", "pyvenv.cfg", "conda-meta"];
 
@@ -29,6 +30,21 @@ pub struct Originals {
     pub keeps_cache: bool,
 }
 
+impl Originals {
+    /// The folders to copy. A git worktree or submodule keeps its repository elsewhere, and git writes there.
+    fn roots(&self) -> Vec<Utf8PathBuf> {
+        let named_in = |file: Utf8PathBuf| {
+            let text = tree::read_text(&file).ok()?;
+            Some(tidy(&file.with_file_name(text.trim().trim_start_matches("gitdir: "))))
+        };
+        let repository =
+            named_in(self.checkout.join(".git")).map(|own| named_in(own.join("commondir")).unwrap_or(own));
+        let repository = repository
+            .filter(|folder| !folder.starts_with(&self.checkout) && tree::exists(&folder.join("HEAD")));
+        [self.checkout.clone(), self.build.clone()].into_iter().chain(repository).unique().collect()
+    }
+}
+
 pub struct Mirror {
     root: Utf8PathBuf,
     pub originals: Originals,
@@ -39,8 +55,9 @@ pub struct Mirror {
 
 impl Mirror {
     pub fn new(scratch: &Utf8Path, originals: Originals) -> Self {
-        let root = scratch.join("fs");
-        let spellings = [&originals.checkout, &originals.build].into_iter().flat_map(|folder| {
+        let root = with_slashes(scratch.join("fs"));
+        let roots = originals.roots();
+        let spellings = roots.iter().flat_map(|folder| {
             let real = files::entry(folder).ok().flatten().map(|entry| entry.real);
             [folder.clone()]
                 .into_iter()
@@ -86,19 +103,15 @@ impl Mirror {
     }
 
     pub fn fill(&self, sandbox: &Sandbox) -> io::Result<()> {
-        let Originals { checkout, source, build, current, .. } = &self.originals;
+        let (Originals { source, build, current, .. }, roots) = (&self.originals, self.originals.roots());
         [source, build, current].into_iter().try_for_each(|folder| tree::make_folder(&self.path(folder)))?;
-        let copier = Copier { mirror: self, sandbox };
-        copier.copy_folder(checkout)?;
-        if build != checkout {
-            copier.copy_folder(build)?;
-        }
-        let above = [checkout, build, current].into_iter().flat_map(|folder| folder.ancestors()).unique();
-        for folder in above.filter(|folder| !folder.starts_with(checkout) && !folder.starts_with(build)) {
-            // It fails where the name is taken by a folder that leads to a copy.
-            tree::names(folder)
-                .iter()
-                .for_each(|name| _ = tree::link(&folder.join(name), &self.path(folder).join(name)));
+        roots.iter().try_for_each(|root| Copier { mirror: self, sandbox }.copy_folder(root))?;
+        let above = roots.iter().chain([current]).flat_map(|folder| folder.ancestors()).unique();
+        for folder in above.filter(|folder| !roots.iter().any(|root| folder.starts_with(root))) {
+            // A folder on the way to a copy already exists. Its link then fails, as it should.
+            for name in tree::names(folder) {
+                let _ = tree::link(&folder.join(&name), &self.path(folder).join(name));
+            }
         }
         Ok(())
     }
@@ -143,9 +156,7 @@ impl Copier<'_> {
         match node {
             Node::Folder | Node::Link { .. } if is_needed => self.copy_folder(path),
             // Git can borrow the objects of another repository. Source: gitrepository-layout(5).
-            Node::Folder
-                if name == "objects" && path.iter().contains(&".git") && tree::exists(&path.join("pack")) =>
-            {
+            Node::Folder if name == "objects" && is_gits(path) => {
                 tree::write(&copy.join("info/alternates"), &format!("{path}\n"))
             }
             Node::Folder if may_link && is_foreign() => tree::link(path, &copy),
@@ -168,7 +179,14 @@ impl Copier<'_> {
 fn holds_paths(path: &Utf8Path, is_in_build: bool) -> bool {
     let is_cmakes = matches!(path.extension(), Some("cmake" | "txt" | "make" | "ninja"))
         || matches!(path.file_name(), Some("Makefile" | "Makefile2"));
-    is_cmakes && (is_in_build || path.iter().contains(&"CMakeFiles")) || path.ends_with(".git/config")
+    is_cmakes && (is_in_build || path.iter().contains(&"CMakeFiles"))
+        || matches!(path.file_name(), Some("config" | "gitdir" | "commondir")) && is_gits(path)
+}
+
+/// Whether it is at the top of a git repository's own folder.
+fn is_gits(path: &Utf8Path) -> bool {
+    tree::is_file(&path.with_file_name("HEAD"))
+        && ["refs", "commondir"].iter().any(|name| tree::exists(&path.with_file_name(name)))
 }
 
 #[cfg(all(test, unix))]

@@ -22,6 +22,7 @@ mod mirror;
 mod options;
 mod origins;
 mod packages;
+mod partial_link;
 mod processors;
 mod reach;
 mod sample;
@@ -37,7 +38,7 @@ use self::graph::Graph;
 use self::origins::Origins;
 pub use self::trials::Budget;
 use self::workspace::{NEEDS_NETWORK, Workspace};
-use crate::base::{Configured, Error, Evidence, Known, Result, Unknown};
+use crate::base::{Configured, Error, Evidence, Known, Result, Unknown, abridged};
 use crate::host::{self, progress, tree};
 use crate::machine::Secrets;
 use crate::model::{Build, DriverKind, Fault, FaultKind, Observed, SubmoduleState, Tool};
@@ -78,6 +79,7 @@ pub fn observe(build: &Build, budget: Budget, is_online: bool) -> Observed {
         let secrets = secrets(build);
         let for_user = |text: &str| secrets.masked(&workspace.mirror.restore(text));
         observed.rewrite(&for_user);
+        observed.faults.iter_mut().for_each(|fault| fault.subject = abridged(&fault.subject));
         progress::stage("removing the scratch folder".into());
         result.map_err(|reason| Unknown(for_user(&reason.0)))
     });
@@ -130,18 +132,22 @@ fn configure_and_try(
     let (options, faults) = options::observe(&outcome.output, &origins);
     (observed.options, observed.faults) = (Some(options), faults);
 
-    match Graph::load(
-        workspace,
-        origins.cached("CMAKE_GENERATOR").unwrap_or_default(),
-        &build.request.command.goal,
-    ) {
+    let generator = origins.cached("CMAKE_GENERATOR").unwrap_or_default();
+    match Graph::load(workspace, generator, &build.request.command.goal) {
         Ok(graph) => trials::run(
             &Executor::new(workspace, &graph, build.machine.resources()?),
             &origins,
             budget,
             observed,
         ),
-        Err(reason) => observed.coverage.not_built = Some(reason.0),
+        Err(reason) => {
+            let targets = &build.request.command.goal.targets;
+            let has_dry_run = generator.starts_with("Ninja") || generator == "Unix Makefiles";
+            observed.faults.extend(
+                (has_dry_run && !targets.is_empty()).then(|| configure.unknown_target(targets)).flatten(),
+            );
+            observed.coverage.not_built = Some(reason.0);
+        }
     }
     blame_dropped_link_item(&mut observed.faults);
     if configure.was_refused_download(&outcome.output, &origins, false) {
@@ -165,9 +171,9 @@ fn blame_dropped_link_item(faults: &mut Vec<Fault>) {
     let Some((dropped, undefined)) = position(FaultKind::LinkItem).zip(position(FaultKind::Symbol)) else {
         return;
     };
-    let Fault { subject, place, evidence, command, is_proven, .. } = faults[undefined].clone();
+    let Fault { subject, place, evidence, command, .. } = faults[undefined].clone();
     let lack = Evidence::new(place, format!("then lacks {subject}"));
     let evidence = faults[dropped].evidence.iter().cloned().chain([lack]).chain(evidence).collect_vec();
-    faults[dropped] = Fault { evidence, command, is_proven, ..faults[dropped].clone() };
+    faults[dropped] = Fault { evidence, command, is_proven: true, ..faults[dropped].clone() };
     faults.remove(undefined);
 }

@@ -6,7 +6,7 @@ use indexmap::IndexMap;
 use itertools::Itertools;
 
 use super::origins::Origins;
-use crate::base::{Evidence, Setting, abridged, is_switch, is_true};
+use crate::base::{Evidence, Setting, is_switch, is_true};
 use crate::model::{Fault, FaultKind, ObservedOptions};
 use crate::syntax::cmake::trace::{Entry, Stack};
 use crate::syntax::diagnostics::cmake::{Message, messages};
@@ -15,6 +15,7 @@ use crate::syntax::diagnostics::fixed;
 /// What has become of an option that the user switched on.
 #[derive(Default)]
 struct History {
+    /// The project read it before any command could have switched it off.
     was_tested: bool,
     /// Some command may have switched it off, if only for one folder.
     was_touched: bool,
@@ -44,7 +45,7 @@ pub fn observe(output: &str, origins: &Origins) -> (ObservedOptions, Vec<Fault>)
     let histories = asked.keys().map(|name| (name.clone(), History::default())).collect();
     let mut follower =
         Follower { histories, scopes: ["add_subdirectory".into()].into(), ..Follower::default() };
-    origins.visit_trace(|stack| follower.follow(stack));
+    origins.visit_trace(|stack| follower.follow(stack, origins));
 
     let is_off_in_cache = |name: &str| origins.cached(name).is_some_and(|value| !is_true(value));
     let ends_off =
@@ -75,10 +76,9 @@ pub fn observe(output: &str, origins: &Origins) -> (ObservedOptions, Vec<Fault>)
             .map_or("a target", |(name, _)| name);
         Fault { is_proven: false, ..Fault::new(FaultKind::LinkItem, folder, name) }.because(source.clone())
     }));
-    let kept = on
-        .into_iter()
-        .filter(|(_, history)| history.was_tested && !history.was_touched)
-        .map(|(name, _)| name.clone());
+    let kept = on.into_iter().filter(|(_, history)| history.was_tested).map(|(name, _)| name.clone());
+    let reset = faults.iter().filter(|fault| fault.kind == FaultKind::OptionOff && !fault.is_proven);
+    let kept = kept.chain(reset.map(|fault| fault.subject.clone()));
     (
         ObservedOptions {
             unused: messages.iter().flat_map(Message::unused_variables).collect(),
@@ -89,7 +89,7 @@ pub fn observe(output: &str, origins: &Origins) -> (ObservedOptions, Vec<Fault>)
 }
 
 impl Follower {
-    fn follow(&mut self, stack: &Stack) {
+    fn follow(&mut self, stack: &Stack, origins: &Origins) {
         let text = stack.text();
         let is_notice = fixed!(r#"(?i-u)disabl|off\b|without|not |falling back|ignor|unable"#);
         if stack.is("function") {
@@ -98,19 +98,20 @@ impl Follower {
             self.notices.push(stack.entries());
         }
         for (name, history) in self.histories.iter_mut().filter(|(name, _)| text.contains(*name)) {
-            history.follow(name, stack, &self.scopes);
+            history.follow(name, stack, &self.scopes, origins);
         }
     }
 }
 
 impl History {
-    fn follow(&mut self, name: &str, stack: &Stack, scopes: &HashSet<String>) {
-        let Entry { name: command, arguments, .. } = stack.top();
+    fn follow(&mut self, name: &str, stack: &Stack, scopes: &HashSet<String>, origins: &Origins) {
+        let entry = stack.top();
+        let (is_own, Entry { name: command, arguments, .. }) = (origins.is_own(&entry), entry);
         let has = |word: &str| arguments.iter().any(|argument| argument == word);
         let is_about_it = arguments.first().is_some_and(|first| first == name);
         match &*command {
-            "if" | "elseif" if has(name) => {
-                self.was_tested = true;
+            "if" | "elseif" if has(name) && is_own => {
+                self.was_tested |= !self.was_touched;
                 self.switched_off.iter_mut().for_each(|off| off.is_tested_after = true);
             }
             // Under an old policy, a declaration brings back the cached value.
@@ -137,18 +138,18 @@ impl History {
     }
 }
 
-/// A project may also use an option and then reset it, for a bundled project or for the next configure.
-/// So it is lost for certain only if something else decided that, or if it was never read while it was on.
+/// A project may also use an option and then reset it, for a bundled project or for the next configure. So it
+/// is lost for certain only if it was never read while it was on, or if its own branch goes on to test
+/// something else and gives up.
 fn switched_off(name: &str, asked: &Setting, history: &History, origins: &Origins) -> Fault {
     let is_lost = |off: &SwitchOff| {
-        let innermost = off
-            .stack
-            .iter()
-            .rev()
-            .filter(|entry| origins.is_own(entry))
-            .find_map(|entry| origins.conditions(entry).pop());
-        let is_decided_by_another = innermost.is_some_and(|words| words != [name]);
-        is_decided_by_another || !off.was_tested_before && off.is_tested_after
+        let own = off.stack.iter().filter(|entry| origins.is_own(entry));
+        let conditions = own.flat_map(|entry| origins.conditions(entry)).collect_vec();
+        let depends_on_another = conditions.last().is_some_and(|words| *words != [name]);
+        match off.was_tested_before {
+            true => depends_on_another && conditions.iter().flatten().any(|word| word == name),
+            false => depends_on_another || off.is_tested_after,
+        }
     };
     let is_cmakes = name.starts_with("CMAKE_") || ["BUILD_SHARED_LIBS", "BUILD_TESTING"].contains(&name);
     let stack = history.switched_off.as_ref().map_or(&[][..], |off| &off.stack);
@@ -179,7 +180,7 @@ fn dropped_feature(stack: &[Entry], asked: &IndexMap<String, Setting>, origins: 
     let around = origins.options(&stack[start..]).into_iter().map(|(name, _)| name);
     let named = asked.keys().filter(|name| text.contains(*name)).cloned();
     let option = named.chain(around).find_map(|name| asked.get_key_value(&name));
-    let fault = Fault::new(FaultKind::FeatureDropped, abridged(&text), option.map_or("", |(name, _)| name));
+    let fault = Fault::new(FaultKind::FeatureDropped, &text, option.map_or("", |(name, _)| name));
     let fault = fault
         .because(option.map(|(name, setting)| setting.evidence(name)))
         .because(origins.location("said at", stack));

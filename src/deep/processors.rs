@@ -7,6 +7,7 @@ use itertools::Itertools;
 use super::executor::Executor;
 use super::flags::{FlagSet, Flags};
 use super::graph::StepId;
+use super::headers::File;
 use super::origins::Origins;
 use super::reach::Survey;
 use super::workspace::Deadline;
@@ -16,7 +17,7 @@ use crate::knowledge::catalog::isa;
 use crate::machine::SOURCES;
 use crate::model::{Fault, FaultKind, GpuTarget, ObservedIsa};
 use crate::syntax::build_file::{Action, Artifact};
-use crate::syntax::c::Name;
+use crate::syntax::c::{Name, Outline};
 use crate::syntax::diagnostics::fixed;
 
 type Extensions = BTreeSet<&'static str>;
@@ -54,7 +55,7 @@ pub fn instruction_sets(
     };
     let compiles = graph.compiles().into_iter().map(|(id, _)| id).filter(|id| of(id).is_some()).collect_vec();
     let by_source = compiles.iter().copied().into_group_map_by(|id| graph.source(*id));
-    let tests_cpu = |(_, file, outline): &(_, &super::headers::File, &crate::syntax::c::Outline)| {
+    let tests_cpu = |(_, file, outline): &(_, &File, &Outline)| {
         file.is_own && HINTS.cpu_tests.iter().any(|name| outline.names(Name::of(name)))
     };
     let cpu_testers = survey.files.outlines().filter(tests_cpu).map(|(id, ..)| id).collect_vec();
@@ -71,6 +72,8 @@ pub fn instruction_sets(
             .for_each(|name| _ = baseline.entry(name.into()).or_insert_with(|| evidence.clone()));
     };
     note(shared(&compiles), &compiles, "the build".into());
+    let programs = graph.ids(|action| action == Action::Link(Artifact::Executable));
+    let largest_program = programs.into_iter().map(|id| graph.linked_into(id).len()).max().unwrap_or(0);
     for link in graph.ids(|action| matches!(action, Action::Archive | Action::Link(_))) {
         let members = graph.inputs[link].iter().copied().filter(|id| of(id).is_some()).collect_vec();
         let output = &graph.steps[link].outputs[0];
@@ -80,10 +83,12 @@ pub fn instruction_sets(
             .iter()
             .flat_map(|id| by_source.get(graph.source(*id)).into_iter().flatten().copied())
             .collect_vec();
-        let is_named = fixed!(r"(?i)avx|sse\d|amx|neon|sve|haswell|skylake")
+        let is_named = fixed!(r"(?i)(^(lib)?|[^a-z])(avx|sse\d|amx|neon|sve|haswell|skylake)")
             .is_match(output.file_name().unwrap_or_default());
         let is_program = graph.steps[link].action == Action::Link(Artifact::Executable);
-        let mut extensions = if is_named { Extensions::new() } else { shared(&variants) };
+        // A small program beside a larger one is mostly a test or a benchmark.
+        let is_lesser = is_program && graph.linked_into(link).len() < largest_program;
+        let mut extensions = if is_named || is_lesser { Extensions::new() } else { shared(&variants) };
         let is_guard = |id: &&StepId| !is_program && !members.contains(id);
         for guard in testers.iter().filter(is_guard).filter_map(of) {
             extensions.retain(|name| guard.contains(name));

@@ -28,6 +28,8 @@ pub enum Suspicion {
     UnknownVendorName(Name),
     /// A call of a function that no file declares.
     UndeclaredCall(Name),
+    /// A call of a function that the project declares and does not define, as is usual for BLAS.
+    UndefinedCall(Name),
 }
 
 pub struct Reach {
@@ -147,7 +149,19 @@ fn unknown_names(outline: &Outline, own: &Names, outside: &Names) -> Vec<(Branch
         .filter(|(_, name)| !is_declared(name))
         .dedup_by(|left, right| left.0 == right.0);
     let vendors = vendors.map(|(branch, name)| (*branch, Suspicion::UnknownVendorName(*name)));
-    vendors.chain(calls.map(|(branch, name)| (*branch, Suspicion::UndeclaredCall(*name)))).collect()
+    let is_undefined = |name: &Name| {
+        own.prototypes.contains(name) && !own.definitions.contains(name) && !is_own(name) && !is_outside(name)
+    };
+    let undefined = outline
+        .calls_by_branch
+        .iter()
+        .filter(|(_, name)| is_undefined(name))
+        .dedup_by(|left, right| left.0 == right.0);
+    let undefined = undefined.map(|(branch, name)| (*branch, Suspicion::UndefinedCall(*name)));
+    vendors
+        .chain(calls.map(|(branch, name)| (*branch, Suspicion::UndeclaredCall(*name))))
+        .chain(undefined)
+        .collect()
 }
 
 /// Where one file's includes lead. Each item comes with whether its condition is known to hold.

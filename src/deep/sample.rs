@@ -30,7 +30,7 @@ enum Feature {
     UnincludedName(FileId),
     /// An index into `Flags::sets`.
     FlagSet(usize),
-    /// The compiles that share all their flags, by the first of them. For a script's compiles, their folder.
+    /// The compiles that share all their flags. Those of a custom command share the folder of their objects.
     Group(Name),
     OutsideCall(Name),
 }

@@ -14,6 +14,8 @@ use crate::syntax::diagnostics::fixed;
 pub enum Definers {
     /// None does, so the real link lacks it too.
     None,
+    /// None seems to, but a macro, an assembler directive or the linker may make a name that no file spells.
+    NoneSpelt,
     /// It is an outside library's, unless one of these compiles defines it.
     Only(Vec<StepId>),
     Unknown,
@@ -39,6 +41,15 @@ impl Symbol {
         let path = fixed!(r"[A-Za-z_]\w*").find_iter(name).map(|word| word.as_str().into()).collect();
         let text = if version.is_empty() { demangled.clone() } else { format!("{demangled}@{version}") };
         Self { text, path, is_template: name.contains('<'), is_versioned: !version.is_empty() }
+    }
+
+    /// Whether the two differ at most in their parameters and their inline namespaces, such as `__cxx11`.
+    pub fn is_like(&self, other: &Self) -> bool {
+        self.path.first() == other.path.first() && self.path.iter().tail(2).eq(other.path.iter().tail(2))
+    }
+
+    pub fn last_word(&self) -> &str {
+        self.path.last().map_or("", String::as_str)
     }
 
     pub fn name(&self) -> Option<Name> {
@@ -76,13 +87,16 @@ impl<'a> Sources<'a> {
                 && compiles.generators.have_run_for(*id).is_ok()
         };
         let (read, unread) = (reached(&compiled), reached(&untried));
+        let computes_include = survey.files.outlines().any(|(id, file, outline)| {
+            file.is_own && outline.has_computed_include && unread.contains(id) && !read.contains(id)
+        });
         let has_pasting = survey
             .files
             .outlines()
             .any(|(id, file, outline)| file.is_own && outline.pastes && unread.contains(id));
         Self {
             compiles,
-            has_opaque: !untried.iter().all(is_read),
+            has_opaque: computes_include || !untried.iter().all(is_read),
             has_pasting,
             compiled,
             untried,
@@ -136,13 +150,18 @@ impl<'a> Sources<'a> {
             .iter()
             .map(|id| (*id, self.outline(*id).into_iter().flat_map(Outline::tested).collect_vec()))
             .collect_vec();
-        let mut definers = self
-            .untried
-            .iter()
-            .copied()
-            .filter(|id| tested.iter().any(|(file, tested)| self.may_define(*id, *file, tested)));
+        let groups = self.compiles.flags.groups.iter();
+        let by_flag = groups.filter(|group| {
+            group.flags.values("-D").any(|define| define.ends_with(&format!("={}", symbol.last_word())))
+        });
+        let by_flag = by_flag.flat_map(|group| &group.members).collect_vec();
+        let may_define = |id: &StepId| {
+            by_flag.contains(&id) || tested.iter().any(|(file, tested)| self.may_define(*id, *file, tested))
+        };
+        let mut definers = self.untried.iter().copied().filter(may_define);
         match definers.next() {
-            None => Definers::None,
+            None if is_outside => Definers::None,
+            None => Definers::NoneSpelt,
             Some(first) if is_outside => Definers::Only([first].into_iter().chain(definers).collect()),
             Some(_) => Definers::Unknown,
         }
@@ -171,6 +190,22 @@ impl<'a> Sources<'a> {
         };
         reach.contains(header)
             && (!self.compiled.iter().any(is_alike) || reach.difference(&self.read).any(sets_macro))
+    }
+
+    pub fn untried(&self) -> &[StepId] {
+        &self.untried
+    }
+
+    /// The untried sources that seem to define one of these functions.
+    pub fn defining(&self, names: &[Name]) -> Vec<StepId> {
+        let (survey, graph) = (self.compiles.survey, self.compiles.executor.graph);
+        let outline = |id: StepId| self.outline(survey.id_of(graph.source(id))?);
+        let defines_one = |id: &StepId| {
+            outline(*id).is_some_and(|outline| {
+                outline.definitions.iter().any(|name| names.binary_search(name).is_ok())
+            })
+        };
+        self.untried.iter().copied().filter(defines_one).collect()
     }
 
     /// The untried sources on a shortest chain of calls from one of `callers` to `callee`, going by their text.

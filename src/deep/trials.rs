@@ -3,6 +3,7 @@
 use std::borrow::Borrow;
 use std::time::Duration;
 
+use camino::Utf8PathBuf;
 use itertools::Itertools;
 
 use super::compiles::Compiles;
@@ -22,7 +23,7 @@ use crate::syntax::build_file::{Action, Artifact};
 
 /// The stages other than compiling have as long as the budget, but no less than this.
 const LEAST_TIME: Duration = Duration::from_secs(10);
-const MOST_ROUNDS: usize = 3;
+const MOST_ROUNDS: usize = 5;
 
 #[derive(Clone, Copy)]
 pub struct Budget {
@@ -45,7 +46,6 @@ pub fn run(executor: &Executor, origins: &Origins, budget: Budget, observed: &mu
         flags.faults(executor, origins, budget.for_other_stage()).into_iter().unzip();
     observed.faults.extend(faults);
     let generators = Generators::run(executor, budget.for_other_stage());
-    observed.faults.extend(generators.faults(origins));
 
     progress::stage("choosing files".into());
     let survey = Survey::take(executor, &flags);
@@ -63,8 +63,12 @@ pub fn run(executor: &Executor, origins: &Origins, budget: Budget, observed: &mu
     compiles.run("compiling", &order, deadline);
 
     let for_links = budget.for_other_stage();
-    let links = link_and_follow_up(&compiles, &mut order, for_links);
+    let dropped = observed.faults.iter().filter(|fault| fault.kind == FaultKind::LinkItem);
+    let dropped = dropped.map(|fault| Utf8PathBuf::from(&fault.subject)).collect_vec();
+    let links = link_and_follow_up(&compiles, &dropped, &mut order, for_links);
     progress::stage("looking for causes".into());
+    observed.faults.extend(generators.faults(origins, budget.for_other_stage()));
+    observed.faults.extend(inputs::missing_programs(executor, origins, budget.for_other_stage()));
     observed.faults.extend(compile_cause::faults(&compiles, &order, origins, budget.for_other_stage()));
     observed.faults.extend(link_cause::faults(&links, executor, origins, budget.for_other_stage()));
     observed.isa = processors::instruction_sets(executor, &flags, &survey, origins);
@@ -76,9 +80,9 @@ pub fn run(executor: &Executor, origins: &Origins, budget: Budget, observed: &mu
     let not_chosen = "it would show no new flags, header or call; --budget spends more time";
     coverage.compilers = flags.sets.iter().map(|set| set.evidence().to_string()).unique().collect();
     coverage.flag_sets = tally(coverage, Work::FlagSets, flags.sets.iter().map(|set| set.outcome.as_ref()));
+    let custom = graph.ids(|action| action == Action::Custom);
     let has_run = |id: &&StepId| matches!(executor.result(**id), Some(Ok(_)));
-    coverage.generators =
-        Tally { tried: generators.needed.iter().filter(has_run).count(), total: generators.needed.len() };
+    coverage.generators = Tally { tried: custom.iter().filter(has_run).count(), total: custom.len() };
     coverage.files = tally(coverage, Work::Files, all.iter().map(|id| compiles.was_tried(*id, not_chosen)));
     let compiled = order.iter().chain(&all).unique().filter(|id| compiles.was_tried(**id, "").is_ok());
     coverage.compiled = compiled.map(|id| executor.workspace.short(graph.source(*id))).collect();
@@ -99,9 +103,9 @@ pub fn run(executor: &Executor, origins: &Origins, budget: Budget, observed: &mu
         observed.cleared.extend(linked.iter().all(|id| executor.is_built(*id)).then_some(Stage::Link));
     }
     let is_strict = |id: &&StepId| {
-        flags
-            .set_of(**id)
-            .is_some_and(|set| set.command.words.iter().any(|word| word == "-Werror" || word == "/WX"))
+        flags.set_of(**id).is_some_and(|set| {
+            set.command.words.iter().any(|word| word.starts_with("-Werror") || word == "/WX")
+        })
     };
     let untried = all.iter().filter(is_strict).filter(|id| compiles.was_tried(**id, "").is_err()).count();
     let note = || {
@@ -114,10 +118,11 @@ pub fn run(executor: &Executor, origins: &Origins, budget: Budget, observed: &mu
 /// A link may ask for a few more files to settle a complaint. Those are added to `order`.
 fn link_and_follow_up<'a>(
     compiles: &'a Compiles<'a>,
+    dropped: &'a [Utf8PathBuf],
     order: &mut Vec<StepId>,
     deadline: Deadline,
 ) -> Links<'a> {
-    let mut links = Links::run(compiles, deadline);
+    let mut links = Links::run(compiles, dropped, deadline);
     for _ in 1..MOST_ROUNDS {
         let asked = links.tried().flat_map(|(_, linked)| linked.follow_ups.iter().copied());
         let more = asked.unique().filter(|id| compiles.is_candidate(*id)).collect_vec();
@@ -127,7 +132,7 @@ fn link_and_follow_up<'a>(
         compiles.run("compiling for a link", &more, deadline);
         order.extend(more);
         if !deadline.has_passed() {
-            links = Links::run(compiles, deadline);
+            links = Links::run(compiles, dropped, deadline);
         }
     }
     links

@@ -17,6 +17,10 @@ use crate::model::{Build, Variable};
 use crate::syntax::diagnostics::{is_about_network, is_about_permission};
 
 pub const NEEDS_NETWORK: &str = "it needs the network, which only --online allows";
+pub const WRITES_OUTSIDE: &str =
+    "it writes outside the checkout and the build folder, which a deep check does not allow";
+/// The output of a compile that is shown to the user.
+pub const NOWHERE: &str = if cfg!(windows) { "NUL" } else { "/dev/null" };
 pub const OUT_OF_TIME: &str = "the budget ran out";
 
 pub struct Workspace {
@@ -28,6 +32,8 @@ pub struct Workspace {
     /// What the build command sets. CMake itself adds what a preset sets.
     configure_environment: Overlay,
     build_environment: Overlay,
+    /// The inherited variables that name the checkout or the build folder, pointed at the copies.
+    redirected: Overlay,
     next_name: AtomicUsize,
     pub sandbox: Sandbox,
 }
@@ -71,6 +77,10 @@ impl Workspace {
             build_environment: environment(|variable| {
                 !matches!(variable.set_in.as_deref(), Some(Origin::File { preset: None, .. }))
             }),
+            redirected: host::variables()
+                .filter(|(_, value)| mirror.redirect(value) != *value)
+                .map(|(name, value)| (name, Some(mirror.redirect(&value))))
+                .collect(),
             next_name: AtomicUsize::new(0),
             mirror,
             sandbox,
@@ -85,7 +95,8 @@ impl Workspace {
 
     /// An environment variable as the build's commands see it.
     pub fn variable(&self, name: &str) -> Option<String> {
-        self.build_environment.get(name).cloned().unwrap_or_else(|| host::variable(name))
+        let value = self.build_environment.get(name).cloned().unwrap_or_else(|| host::variable(name));
+        value.map(|value| self.mirror.redirect(&value))
     }
 
     pub fn configure(&self, words: Vec<String>, time: Duration) -> io::Result<Outcome> {
@@ -113,7 +124,7 @@ impl Workspace {
         let reason = if confinement.network && is_about_network(output) {
             NEEDS_NETWORK
         } else if confinement.writes && is_about_permission(output) {
-            "it writes outside the checkout and the build folder, which a deep check does not allow"
+            WRITES_OUTSIDE
         } else if output.contains("No space left on device") {
             "the disk that holds TMPDIR is full"
         } else if output.contains("Killed signal terminated program") {
@@ -134,7 +145,10 @@ impl Workspace {
         ];
         // Neither Python nor git may write beside the files that they only read.
         let own = own.into_iter().chain([("PYTHONDONTWRITEBYTECODE", "1"), ("GIT_OPTIONAL_LOCKS", "0")]);
-        let mut environment = environment.clone();
+        let set = environment
+            .iter()
+            .map(|(name, value)| (name.clone(), value.as_ref().map(|value| self.mirror.redirect(value))));
+        let mut environment: Overlay = self.redirected.clone().into_iter().chain(set).collect();
         environment.extend(own.map(|(name, value)| (name.into(), Some(value.into()))));
         let finished = self.sandbox.run(&command.words, &command.folder, &environment, time)?;
         let output = anstream::adapter::strip_str(&finished.output).to_string();

@@ -24,7 +24,7 @@ pub struct Observed {
 pub struct ObservedOptions {
     /// Given with `-D`, and read by nothing.
     pub unused: Vec<String>,
-    /// Asked for, and not switched off anywhere.
+    /// Asked for, and either left on or only reset after use.
     pub kept: Vec<String>,
 }
 
@@ -75,6 +75,7 @@ fault_kinds! {
     OptionOff "option-off",
     FeatureDropped "feature-dropped",
     LinkItem "link-item",
+    Target "target",
     Input "input",
     Flags "flags",
     Generator "generator",

@@ -12,6 +12,7 @@ pub struct Hints {
     pub vendor_namespaces: Vec<String>,
     pub cpu_tests: Vec<String>,
     pub runtime_prefixes: Vec<String>,
+    pub host_prefixes: Vec<String>,
     pub driver_libraries: Vec<String>,
     pub wrapper_libraries: Vec<String>,
     pub remote_launchers: Vec<String>,

@@ -32,6 +32,9 @@ pub struct Outline {
     pub calls: Vec<Name>,
     /// The names in any other place. It may declare or define those.
     pub mentions: Vec<Name>,
+    /// The functions that it declares without a body, and those that it gives one.
+    pub prototypes: Vec<Name>,
+    pub definitions: Vec<Name>,
     /// The namespaces and classes that it opens or declares.
     pub scopes: Vec<Name>,
     /// The calls again, each with its branch.
@@ -40,6 +43,8 @@ pub struct Outline {
     pub vendor_names: Vec<(Branch, Name)>,
     /// It joins tokens with `##`, so it may define a name that it never spells.
     pub pastes: bool,
+    /// It includes a file that a macro names.
+    pub has_computed_include: bool,
     /// It imports or exports a C++ module.
     pub uses_modules: bool,
 }
@@ -52,6 +57,8 @@ struct Reader<'a> {
     /// For each open `#if`: its current branch, and the conditions of its branches so far.
     open: Vec<(u32, Vec<Condition>)>,
     is_vendors: Picker<'a>,
+    /// The function whose parameters have begun, until a `;` or a body follows.
+    function: Option<Name>,
 }
 
 fn make_set<T: Ord>(items: &mut Vec<T>) {
@@ -62,7 +69,7 @@ fn make_set<T: Ord>(items: &mut Vec<T>) {
 
 impl Outline {
     pub fn of(text: &[u8], is_vendors: Picker) -> Self {
-        let mut reader = Reader { outline: Self::default(), open: Vec::new(), is_vendors };
+        let mut reader = Reader { outline: Self::default(), open: Vec::new(), is_vendors, function: None };
         let (mut lexer, mut line) = (Lexer { rest: text }, Vec::new());
         // The last tokens of the lines before, since a declaration's type may stand on a line of its own.
         let mut earlier = [Token::Mark(b';'); 3];
@@ -81,9 +88,21 @@ impl Outline {
         }
         let mut outline = reader.outline;
         let Self {
-            asserted, macros, in_macros, calls, mentions, scopes, calls_by_branch, vendor_names, ..
+            asserted,
+            macros,
+            in_macros,
+            calls,
+            mentions,
+            prototypes,
+            definitions,
+            scopes,
+            calls_by_branch,
+            vendor_names,
+            ..
         } = &mut outline;
-        [asserted, macros, in_macros, calls, mentions, scopes].into_iter().for_each(make_set);
+        [asserted, macros, in_macros, calls, mentions, prototypes, definitions, scopes]
+            .into_iter()
+            .for_each(make_set);
         [calls_by_branch, vendor_names].into_iter().for_each(make_set);
         outline
     }
@@ -126,6 +145,7 @@ impl Reader<'_> {
 
     fn include(&mut self, header: Option<(&[u8], bool)>, is_next: bool) {
         let branch = self.branch();
+        self.outline.has_computed_include |= header.is_none();
         self.outline.includes.extend(header.map(|(name, is_quoted)| Include {
             name: String::from_utf8_lossy(name).into(),
             is_quoted,
@@ -212,6 +232,12 @@ impl Reader<'_> {
                 } else {
                     outline.mentions.push(name)
                 }
+                if !is_call && line.get(index + 1) == Some(&Mark(b'(')) && !is_in_expression {
+                    self.function = self
+                        .function
+                        .filter(|_| word == b"noexcept" || word.starts_with(b"__"))
+                        .or(Some(name));
+                }
                 // Names with two underscores are mostly built into the compiler.
                 outline
                     .calls_by_branch
@@ -232,6 +258,11 @@ impl Reader<'_> {
                     outline.asserted.push(name);
                 }
                 is_asserted |= matches!(word, b"static_assert" | b"_Static_assert");
+            }
+            match token {
+                Mark(b';') => outline.prototypes.extend(self.function.take()),
+                Mark(b'{') => outline.definitions.extend(self.function.take()),
+                _ => {}
             }
             is_in_expression = match token {
                 Mark(b'=') | Word(b"return" | b"if") => true,
@@ -279,6 +310,7 @@ mod tests {
             ["cudnnOld", "j"].map(|name| (None, Name::of(name))).into_iter().sorted().collect_vec()
         );
         assert_eq!((outline.scopes, outline.asserted), (vec![Name::of("n")], vec![Name::of("Z_VERSION")]));
+        assert_eq!(outline.definitions, [Name::of("f")]);
         assert!(outline.pastes && !outline.uses_modules);
     }
 }

@@ -3,11 +3,13 @@
 use itertools::Itertools;
 
 /// It is `all` if the words name none, unless a preset may.
-pub fn named(words: &[&str], is_cmake: bool, has_preset: bool) -> Vec<String> {
+pub fn named(words: &[&str], mut is_cmake: bool, has_preset: bool) -> Vec<String> {
     let mut targets = Vec::new();
-    let mut words = words.iter().take_while(|word| **word != "--").peekable();
+    let mut words = words.iter().peekable();
     while let Some(word) = words.next() {
         match *word {
+            // What follows goes to Make or Ninja.
+            "--" => is_cmake = false,
             "--target" | "-t" if is_cmake => {
                 targets.extend(words.peeking_take_while(|next| !next.starts_with('-')).copied())
             }
@@ -33,7 +35,7 @@ mod tests {
     fn targets_are_told_from_options_and_their_values() {
         let named =
             |line: &str, is_cmake| super::named(&Vec::from_iter(line.split(' ')), is_cmake, false).join(" ");
-        assert_eq!(named("--build b -j 4 --target x y --config Release -- -k", true), "x y");
+        assert_eq!(named("--build b -j 4 --target x y --config Release -- -k z", true), "x y z");
         assert_eq!(named("-C b -j 4 VERBOSE=1 x", false), "x");
         assert_eq!(named("--build b", true), "all");
     }

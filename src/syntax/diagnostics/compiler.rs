@@ -39,6 +39,14 @@ impl CompileError {
             .or(captured(pattern, &self.message))
     }
 
+    /// The function, type or constant that the compiler does not know.
+    pub fn undeclared_name(&self) -> Option<&str> {
+        let pattern = fixed!(
+            r#"'(\w+)' (?:was not declared|undeclared|has not been declared|does not name a type)|(?:undeclared identifier|unknown type name|declaration of function|undeclared function) '(\w+)'|identifier "(\w+)" is undefined"#
+        );
+        captured(pattern, &self.message)
+    }
+
     /// The warning that `-Werror` made into this error, such as `unused-variable`.
     pub fn promoted_warning(&self) -> Option<&str> {
         captured(fixed!(r"\[-Werror(?:=|,-W)([-\w+]+)=?\]"), &self.message)

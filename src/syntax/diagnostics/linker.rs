@@ -34,11 +34,11 @@ fn problem(line: &str) -> Option<Problem> {
         r"undefined reference to (?:symbol )?[`'](.+?)'(?:, version .*)?$|undefined (?:symbol|reference(?: due to \S+)?): (.+)"
     );
     let missing = fixed!(
-        r"cannot find ([^:]+)|unable to find library (\S+)|library not found: (\S+)|cannot open (.+): No such file"
+        r"cannot find (-l\S*[^:\s]|[^:']+\.[^:']+)|unable to find library (\S+)|library not found: (\S+)|cannot open (?:linker script file )?(\S+): No such file"
     );
     let duplicate = fixed!(r"multiple definition of [`'](.+?)'|duplicate symbol: (.+)");
     let unusable = fixed!(
-        r"unrecognized (?:command.line )?option|unknown (?:option|argument)|file format not recognized|file in wrong format|is incompatible with|read in flex scanner failed|file not recognized|attempted static link of dynamic|bytecode stream .* generated with|invalid linker name"
+        r"unrecognized (?:command.line )?option|unknown (?:option|argument)|file format not recognized|file in wrong format|is incompatible with|read in flex scanner failed|file not recognized|attempted static link of dynamic|bytecode stream .* generated with|invalid linker name|cannot find 'ld'|error loading plugin|syntax error"
     );
     let named = |pattern| captured(pattern, line).map(String::from);
     if line.contains("recompile with -fPI") {

@@ -29,10 +29,14 @@ pub fn is_about_network(output: &str) -> bool {
     pattern.is_match(&output.split_whitespace().collect::<Vec<_>>().join(" "))
 }
 
-/// Whether a tool failed because it could not write a file.
+/// Whether a tool failed because it could not write a file. A program that may not be run is another matter.
 pub fn is_about_permission(output: &str) -> bool {
-    let pattern = fixed!(
-        r"(?i)permission\s+denied|failed\s+to\s+(?:create\s+directory|open\s+for\s+writing)|cannot\s+make\s+directory|could\s+not\s+open\s+file\s+for\s+write|problem\s+creating\s+directory"
+    let of_cmake = fixed!(
+        r"(?i)failed to (create directory|open for writing)|cannot make directory|open file for write|(problem|error) creating directory|check permissions"
     );
-    pattern.is_match(output)
+    let of_others =
+        fixed!(r"(?i)(creat|writ|open|mkdir|touch|remov|renam|copy|lock|errno 13).*permission denied");
+    let without_paths =
+        |line: &str| line.split_whitespace().filter(|word| !word.contains('/')).collect::<Vec<_>>().join(" ");
+    output.lines().map(without_paths).any(|line| of_cmake.is_match(&line) || of_others.is_match(&line))
 }

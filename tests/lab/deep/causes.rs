@@ -200,3 +200,68 @@ fn jobs_are_judged_by_the_memory_of_the_largest_trial() {
     assert_says(project(2900).finding("jobs-exceed-memory"), "compiling main.c took 0.9 GB");
     assert!(!project(1).0["findings"].to_string().contains("jobs-exceed-memory"));
 }
+
+#[test]
+fn a_function_that_the_project_only_declares_is_looked_for() {
+    let project = |body: &str| {
+        let project = Project::new("C", body).with_unrelated(30, "c").file("src/main.c", MAIN);
+        project.file("src/other/9.c", "void sgeqrf_(void);\nvoid solve(void) { sgeqrf_(); }")
+    };
+    project("add_executable(app ${UNRELATED} main.c)").fails("symbol-undefined", &["sgeqrf_"], "sgeqrf_");
+}
+
+#[test]
+fn a_module_takes_no_archive_without_pic_and_may_lack_a_symbol_when_it_is_loaded() {
+    let body = "add_library(core STATIC ${UNRELATED})\nadd_library(plugin MODULE plugin.c)\ntarget_link_libraries(plugin core)";
+    let project = |code| {
+        let project = Project::new("C", body).with_unrelated(30, "c").file("src/other/9.c", code);
+        project.file("src/plugin.c", "int count(void);\nint run(void) { return count(); }")
+    };
+    project("int calls;\nint count(void) { return calls++; }").fails(
+        "library-not-pic",
+        &["libcore.a", "POSITION_INDEPENDENT"],
+        "-fPIC",
+    );
+    let project = project("#include <profiler.h>\nint count(void) { return notify(); }")
+        .file("sdk/profiler.h", "int notify(void);");
+    let project = project.env("CPATH", "@/sdk").given("-DCMAKE_POSITION_INDEPENDENT_CODE=ON");
+    assert_says(project.check().1.finding("load-fails"), "none of its libraries defines notify");
+    let real = project.shell(&format!(
+        "{} && python3 -c 'import ctypes; ctypes.CDLL(\"out/libplugin.so\")'",
+        project.line()
+    ));
+    assert!(text(&real).contains("undefined symbol: notify"), "{}", text(&real));
+}
+
+#[test]
+fn a_library_for_the_other_abi_of_libstdcxx_is_named() {
+    Project::new(
+        "CXX",
+        "add_executable(app ${UNRELATED} main.cpp)\ntarget_link_libraries(app @/sdk/libsdk.so)",
+    )
+    .file("sdk/sdk.h", "#include <string>\nnamespace sdk { int parse(std::string); }")
+    .file("sdk/sdk.cpp", "#include \"sdk.h\"\nint sdk::parse(std::string) { return 0; }")
+    .after("c++ -shared -fPIC -D_GLIBCXX_USE_CXX11_ABI=0 sdk/sdk.cpp -o sdk/libsdk.so")
+    .file("src/main.cpp", "#include <sdk.h>\nint main() { return sdk::parse(\"\"); }")
+    .with_unrelated(30, "cpp")
+    .env("CPATH", "@/sdk")
+    .fails(
+        "symbol-undefined",
+        &["-D_GLIBCXX_USE_CXX11_ABI=0, as @/sdk/libsdk.so was"],
+        "undefined reference",
+    );
+}
+
+#[test]
+fn a_target_a_program_or_a_linker_that_does_not_exist_is_an_error() {
+    let body = "add_library(x SHARED main.c)\nif(SHADERS)\nadd_custom_target(shaders ALL COMMAND absent-compiler a.comp)\nendif()\n\
+        target_link_options(x PRIVATE ${MORE})";
+    for project in with_each_generator(|| Project::new("C", body).file("src/main.c", MAIN)).take(2) {
+        let project = project.given("-DSHADERS=ON");
+        project.fails("input-missing", &["absent-compiler: is not in PATH", "SHADERS=ON"], "absent-compiler");
+        let project = project.given("-DSHADERS=OFF -DMORE=-fuse-ld=mold");
+        project.fails("link-fails", &["MORE=-fuse-ld=mold"], "cannot find");
+        let project = Project { then: "cmake --build out --target server".into(), ..project };
+        project.fails("target-unknown", &["no target server"], "server");
+    }
+}

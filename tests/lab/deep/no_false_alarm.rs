@@ -27,7 +27,7 @@ fn a_file_that_waits_for_what_is_never_run_is_not_tried() {
         ${PROJECT_BINARY_DIR} INSTALL_COMMAND \"\")";
     let hook = "add_executable(first first.c)\nadd_custom_command(TARGET first POST_BUILD COMMAND @/write ${PROJECT_BINARY_DIR})";
     let rest = "add_executable(app main.c)\nadd_dependencies(app first)\ntarget_include_directories(app PRIVATE ${PROJECT_BINARY_DIR})";
-    for (first, reason) in [(external, "ExternalProject"), (hook, "a later step")] {
+    for (first, reason) in [(external, "ExternalProject"), (hook, "another step")] {
         let project = || {
             let project = Project::new("C", &format!("{first}\n{rest}"))
                 .file("src/main.c", USES_VERSION)
@@ -173,4 +173,71 @@ fn cuda_with_separable_compilation_and_the_drivers_stub_links() {
         let report = Project { generator, ..project }.first_in_path(lab("cuda-12.4/bin")).works();
         assert!(tally(&report, "links").0 > 0, "{}", report.0["deep"]);
     }
+}
+
+#[test]
+fn a_name_that_no_file_spells_is_settled_by_compiling_more() {
+    for (body, main, late) in [
+        (
+            "",
+            "extern int FLAGS_port;\nint main(void) { return FLAGS_port; }",
+            "#include <flags.h>\nDEFINE(port)",
+        ),
+        (
+            "add_compile_definitions(ENTRY=start)",
+            "#include <flags.h>\nint main(void) { return start(); }",
+            "int ENTRY(void) { return 0; }",
+        ),
+        (
+            "",
+            "extern char model[];\nint main(void) { return model[0]; }",
+            "__asm__(\".data\\n.global model\\nmodel: .byte 0\");",
+        ),
+        (
+            "add_compile_definitions(PART=\"start.inc\")",
+            "#include <flags.h>\nint main(void) { return start(); }",
+            "#include PART",
+        ),
+    ] {
+        Project::new("C", &format!("{body}\nadd_executable(app ${{UNRELATED}} main.c)"))
+            .with_unrelated(30, "c")
+            .file("outside/flags.h", "#define DEFINE(name) int FLAGS_##name;\nint start(void);")
+            .file("src/other/start.inc", "int start(void) { return 0; }")
+            .file("src/other/9.c", late)
+            .file("src/main.c", main)
+            .env("CPATH", "@/outside")
+            .works();
+    }
+}
+
+#[test]
+fn what_a_hook_or_an_unordered_command_writes_is_not_missed() {
+    let hook = "add_library(x SHARED main.c)\ntarget_link_options(x PRIVATE -Wl,--version-script=${PROJECT_BINARY_DIR}/x.map)\n\
+        add_custom_command(TARGET x PRE_LINK COMMAND @/write ${PROJECT_BINARY_DIR})";
+    let unordered = "add_custom_target(a_first ALL COMMAND @/write ${PROJECT_BINARY_DIR})\nadd_executable(app uses.c)\n\
+        target_include_directories(app PRIVATE ${PROJECT_BINARY_DIR})";
+    for body in [hook, unordered] {
+        let project = Project::new("C", body).file("src/main.c", MAIN).file("src/uses.c", USES_VERSION);
+        let project = project
+            .script("write", "echo '{ global: *; };' > $1/x.map; echo '#define VERSION 0' > $1/version.h");
+        Project { generator: "'Unix Makefiles'", ..project }.works();
+    }
+}
+
+#[test]
+fn a_generator_that_an_earlier_build_has_run_need_not_work_twice() {
+    let body = "add_custom_command(OUTPUT made/x.c COMMAND mkdir once COMMAND touch made/x.c)\nadd_library(x made/x.c)";
+    let project = Project::new("C", body);
+    let line = project.line();
+    assert_eq!(tally(&project.after(&line).works(), "files"), (1, 1));
+}
+
+#[test]
+fn an_option_that_is_used_and_then_reset_for_a_bundled_project_is_no_error() {
+    let body = "option(EXAMPLES \"\")\nif(EXAMPLES)\nadd_executable(app main.c)\nendif()\n\
+        if(NOT SYSTEM_DEP)\nset(EXAMPLES OFF)\nadd_subdirectory(dep)\nendif()";
+    let project = Project::new("C", body)
+        .file("src/main.c", MAIN)
+        .file("src/dep/CMakeLists.txt", "option(EXAMPLES \"\")");
+    assert_eq!(tally(&project.given("-DEXAMPLES=ON").works(), "links"), (1, 1));
 }

@@ -74,11 +74,19 @@ fn an_ordinary_user_leaves_nothing_even_of_a_folder_that_the_project_makes_read_
 
 #[test]
 fn a_write_outside_is_refused_and_is_no_error_of_the_build() {
-    let project =
-        Project::new("NONE", "file(WRITE $ENV{ELSEWHERE} text)").env("ELSEWHERE", "@/src/by-its-own-path");
-    let (exit, report) = project.check();
-    assert_eq!((exit, report.codes("error"), &report.0["verdict"]), (2, vec![], &"incomplete".into()));
-    assert!(!project.path("src/by-its-own-path").exists());
+    let quiet = "execute_process(COMMAND mkdir @/elsewhere RESULT_VARIABLE failed ERROR_QUIET)\nif(failed)\nmessage(FATAL_ERROR no)\nendif()";
+    for body in
+        ["file(WRITE @/elsewhere text)", "file(LOCK @/elsewhere)", "file(MAKE_DIRECTORY @/elsewhere)", quiet]
+    {
+        let project = Project::new("NONE", body);
+        let (exit, report) = project.check();
+        assert_eq!(
+            (exit, report.codes("error"), &report.0["verdict"]),
+            (2, vec![], &"incomplete".into()),
+            "{report}"
+        );
+        assert!(!project.path("elsewhere").exists());
+    }
 }
 
 /// A server on the loopback that gives one header, and counts the requests.
@@ -174,5 +182,27 @@ fn ctrl_c_at_any_stage_leaves_no_process_and_no_file() {
             .unwrap();
         assert_eq!((child.wait().unwrap().code(), survivors(&project)), (Some(130), vec![]), "{body}");
         assert_eq!(project.path("tmp").read_dir().unwrap().count(), 1, "{body}");
+    }
+}
+
+#[test]
+fn a_worktrees_repository_and_a_path_from_the_environment_are_copied_too() {
+    let body = "execute_process(COMMAND git submodule update --init WORKING_DIRECTORY ${PROJECT_SOURCE_DIR} COMMAND_ERROR_IS_FATAL ANY)\n\
+        file(WRITE $ENV{ROOT}/version.h \"\")\nadd_subdirectory($ENV{ROOT}/dep)";
+    let git = "git -c user.name=a -c user.email=a@b";
+    let refuser = format!("{}/tests/lab/deep/refuse-confinement.c", env!("CARGO_MANIFEST_DIR"));
+    let project = Project::new("NONE", body)
+        .file("dep/CMakeLists.txt", "")
+        .env("ROOT", "@/src")
+        .env("GIT_ALLOW_PROTOCOL", "file")
+        .after(&format!("cc {refuser} -o refuse && mkdir out && cd dep && git init -q && git add . && {git} commit -qm first"))
+        .after(&format!("mv src main && cd main && git init -q && git submodule add -q @/dep dep && git add . && {git} commit -qm first"))
+        .after("cd main && git worktree add -q ../src");
+    for launcher in ["env".into(), project.path("refuse")] {
+        let state = || text(&project.shell("find main src -printf '%p %T@ %s\\n' | sort"));
+        let (before, mut command) = (state(), project.world.command(launcher));
+        command.args([BUILDPROBE, "check", "--deep", "--format", "json", "--", &project.line()]);
+        let (exit, report) = project.check_with(command);
+        assert_eq!((exit, state()), (0, before), "{report}{}", report.0["deep"]);
     }
 }
