@@ -8,8 +8,7 @@ use itertools::{Either, Itertools, chain};
 use crate::base::{Change, Os, is_switch, is_true, shell_word};
 use crate::knowledge::profile::FlagValue;
 use crate::model::{Build, DriverKind, script_flags};
-use crate::syntax::command::Tool;
-use crate::syntax::command::pip::Install;
+use crate::syntax::command::{Tool, pip};
 
 pub struct CommandLine {
     /// The user's settings that are kept, then the changes.
@@ -91,7 +90,12 @@ impl CommandLine {
         command
     }
 
-    fn with_variables(&self) -> String {
+    pub fn script_words(&self, build: &Build, given: &[String]) -> Vec<String> {
+        script_words(build, given, &self.lines)
+    }
+
+    /// The environment that carries the settings to the driver. `None` unsets.
+    pub fn variables(&self) -> Vec<(String, Option<String>)> {
         let (mut variables, mut arguments) = (Vec::new(), Vec::new());
         for line in &self.lines {
             match (&line.exported, &line.setting) {
@@ -102,6 +106,11 @@ impl CommandLine {
         }
         let variable = self.arguments_variable.clone().filter(|_| !arguments.is_empty());
         variables.extend(variable.map(|name| (name, Some(arguments.join(" ")))));
+        variables
+    }
+
+    fn with_variables(&self) -> String {
+        let variables = self.variables();
         if self.os == Os::Windows {
             let set = |(name, value): (_, Option<_>)| format!("set \"{name}={}\"", value.unwrap_or_default());
             return variables.into_iter().map(set).chain(self.program.clone()).join(" && ");
@@ -142,7 +151,12 @@ fn lines(build: &Build, changes: impl IntoIterator<Item = (Change, String)>) -> 
         setting: Setting::Environment { name, value },
     };
     let mut lines = Vec::new();
-    for name in build.options.names() {
+    // A script refuses the flag of an option that its release no longer has.
+    let is_gone = |name: &String| {
+        !build.driver.scripts.is_empty()
+            && build.options.spec(name).is_some_and(|spec| !build.options.is_in_release(&spec))
+    };
+    for name in build.options.names().into_iter().filter(|name| !is_gone(name)) {
         if let Ok(Some(given)) = build.settings.given(&name) {
             lines.push(option(name, given.value, format!("as you asked ({})", given.origin)));
         }
@@ -181,8 +195,7 @@ fn program(build: &Build, lines: &[Line]) -> Option<Vec<String>> {
             python.chain([script.into()]).chain(script_words(build, words, lines)).collect()
         }
         None if build.driver.kind == DriverKind::Pip && !build.driver.arguments.is_empty() => {
-            let words = ["pip", "install", "."].map(Into::into).into();
-            Install { words, ..Install::default() }.rebuilding(None)
+            pip::parse(&["pip", "install", "."].map(Into::into), 1).ok()?.rebuilding(None)
         }
         None => {
             [vec![format!("./{}", build.driver.scripts.first()?)], script_words(build, &[], lines)].concat()

@@ -130,7 +130,9 @@ fn fixes(build: &Build, spec: &FixSpec) -> Known<Vec<Fix>> {
     }
     let text = spec.text.as_ref().map(|text| build.fill(text)).unwrap_or_default();
     if let Some(need) = &spec.without {
-        return Ok(Vec::from_iter(build.options.switch_off(&build.options.needing(need.get_ref())?, &text)?));
+        let named = build.options.needing(need.get_ref())?;
+        let options = if named.is_empty() { build.options.guarding(need.get_ref())? } else { named };
+        return Ok(Vec::from_iter(build.options.switch_off(&options, &text)?));
     }
     let values = spec.set.iter().map(|(name, value)| (name.get_ref().as_str(), value));
     let mut fix = build.settings.setting_fix(text, &values.collect_vec())?;

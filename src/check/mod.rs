@@ -1,6 +1,7 @@
 //! Applies the rules to a build, tries their fixes, and returns the results as plain data.
 
 pub mod build_command;
+mod candidates;
 pub mod command_line;
 mod deep;
 pub mod diagnosis;
@@ -8,8 +9,10 @@ pub mod finding;
 pub mod inputs;
 pub mod inventory;
 pub mod judge;
+pub mod launch;
 pub mod manual;
 mod prefetch;
+pub mod proven;
 pub mod recommend;
 pub mod repair;
 pub mod report;

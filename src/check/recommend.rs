@@ -1,4 +1,4 @@
-//! Searches for the smallest set of changes with which the build works.
+//! Searches for changes with which the quick check passes, none of which can be left out.
 
 use itertools::Itertools;
 
@@ -7,11 +7,12 @@ use super::finding::{Finding, Verdict};
 use super::repair::{Repairer, minimal, needed_sdks};
 use super::report::Project;
 use super::tuning;
-use crate::base::{Change, Cost, Fix, Severity, counted};
+use crate::base::{Change, Cost, Fix, Severity, counted, is_switch, is_true};
 use crate::model::Build;
 
 /// How many sets of repairs the search may try before it gives up.
 const BUDGET: usize = 200;
+const NOT_TRIED: &str = "This was not tried against the real configure; `recommend --deep` does that.";
 
 /// A change, and the reason for it.
 #[derive(Clone, Debug)]
@@ -23,6 +24,20 @@ pub struct Repair {
     pub is_tuning: bool,
 }
 
+impl Repair {
+    /// Whether `other` turns the same switch the other way.
+    pub fn is_reversed_by(&self, other: &Change) -> bool {
+        let state = |change: &Change| match change {
+            Change::Define { value, .. } | Change::Env { value, .. } => {
+                is_switch(value).then(|| is_true(value))
+            }
+            _ => None,
+        };
+        self.change.name() == other.name()
+            && state(&self.change).zip(state(other)).is_some_and(|(old, new)| old != new)
+    }
+}
+
 /// The result of `recommend`.
 pub struct Recommendation {
     pub project: Project,
@@ -30,7 +45,7 @@ pub struct Recommendation {
     pub command: CommandLine,
     /// What the changes leave unsettled.
     pub caveats: Vec<String>,
-    /// What a written file says at its end: the caveats, and how many rules are unchecked.
+    /// What a written file says at its end: the caveats, how many rules are unchecked, and how far it was tried.
     pub remarks: Vec<String>,
     /// The verdict after the changes.
     pub remaining: Verdict,
@@ -39,18 +54,24 @@ pub struct Recommendation {
 impl Recommendation {
     /// `None` if no changes make the build work.
     pub fn new(repairer: &Repairer) -> Option<Self> {
-        let (changes, build) = (find_repairs(repairer)?, &repairer.judge(&[]).build);
+        let changes = find_repairs(repairer)?;
+        let (remaining, proof) = (repairer.verdict(&changes_of(&changes)), NOT_TRIED.into());
+        Some(Self::of(repairer, changes, remaining, proof))
+    }
+
+    /// `proof` says how far the changes were tried.
+    pub(super) fn of(repairer: &Repairer, changes: Vec<Repair>, remaining: Verdict, proof: String) -> Self {
+        let build = &repairer.judge(&[]).build;
         let with_reason = |repair: &Repair| {
             let mark = if repair.cost == Cost::Request { "NOT AS YOU ASKED. " } else { "" };
             (repair.change.clone(), format!("{mark}{}", repair.why))
         };
-        let applied = changes_of(&changes);
-        let (caveats, remaining) = (caveats(&repairer.judge(&applied).build), repairer.verdict(&applied));
+        let caveats = caveats(&repairer.judge(&changes_of(&changes)).build);
         let count = remaining.unchecked.len();
         let unchecked = (count > 0).then(|| format!("{} could not be checked.", counted(count, "rule")));
-        let remarks = caveats.iter().cloned().chain(unchecked).collect();
+        let remarks = caveats.iter().cloned().chain(unchecked).chain([proof]).collect();
         let command = CommandLine::new(build, changes.iter().map(with_reason));
-        Some(Self { project: Project::of(build), changes, command, caveats, remarks, remaining })
+        Self { project: Project::of(build), changes, command, caveats, remarks, remaining }
     }
 }
 
@@ -70,7 +91,8 @@ pub fn find_repairs(repairer: &Repairer) -> Option<Vec<Repair>> {
     let (tunings, repairs): (Vec<_>, Vec<_>) = changes.into_iter().partition(|repair| repair.is_tuning);
     let suffices = is_as_good(repairer, &[&repairs[..], &tunings].concat());
     let repairs = minimal(repairs, |fewer| suffices(&[fewer, &tunings].concat()));
-    Some([repairs, tunings].concat())
+    // What such a repair had set is open again, and may be tuned.
+    Some(tuned(repairer, [repairs, tunings].concat()))
 }
 
 /// Tests whether other repairs leave no more problems than these, and keep all the SDKs that these keep.
@@ -95,7 +117,7 @@ fn caveats(build: &Build) -> Vec<String> {
 }
 
 /// `repairs` with the changes of `fix`, which replace any earlier ones to the same settings.
-fn with_fix(repairs: &[Repair], fix: &Fix, why: &str, is_tuning: bool) -> Vec<Repair> {
+pub(super) fn with_fix(repairs: &[Repair], fix: &Fix, why: &str, is_tuning: bool) -> Vec<Repair> {
     let kept = repairs.iter().filter(|repair| !fix.overrides(&repair.change));
     let cost = if is_tuning { Cost::Nothing } else { fix.cost };
     let added =
@@ -103,12 +125,18 @@ fn with_fix(repairs: &[Repair], fix: &Fix, why: &str, is_tuning: bool) -> Vec<Re
     kept.cloned().chain(added).collect()
 }
 
-fn reason(finding: &Finding, fix: &Fix) -> String {
-    format!("{}: {}; {}", finding.code, finding.message, fix.text).trim_end_matches([';', ' ']).into()
+/// A fix that gives up what the user asked for comes with the advice that would keep it.
+pub(super) fn reason(finding: &Finding, fix: &Fix) -> String {
+    let advice = finding.fixes.iter().find(|other| {
+        fix.cost == Cost::Request && other.changes.is_empty() && !other.text.starts_with("try ")
+    });
+    let advice = advice.map(|advice| format!("to keep it, {}", advice.text)).unwrap_or_default();
+    let parts = [&finding.message, &fix.text, &advice].into_iter().filter(|part| !part.is_empty());
+    format!("{}: {}", finding.code, parts.format("; "))
 }
 
 /// Adds the fixes of warnings that cost nothing, and then the tunings, unless they add problems.
-fn tuned(repairer: &Repairer, mut repairs: Vec<Repair>) -> Vec<Repair> {
+pub(super) fn tuned(repairer: &Repairer, mut repairs: Vec<Repair>) -> Vec<Repair> {
     let judge = |repairs: &[Repair]| repairer.judge(&changes_of(repairs));
     let try_adding = |repairs: &mut Vec<Repair>, fix: &Fix, why: &str| {
         let with_it = with_fix(repairs, fix, why, true);
@@ -136,8 +164,8 @@ fn tuned(repairer: &Repairer, mut repairs: Vec<Repair>) -> Vec<Repair> {
 fn search(repairer: &Repairer, repairs: Vec<Repair>, most: Cost, budget: &mut usize) -> Option<Vec<Repair>> {
     *budget = budget.checked_sub(1)?;
     let applied = changes_of(&repairs);
-    let judgement = repairer.judge(&applied);
-    let errors = judgement.verdict.with_severity(Severity::Error).collect_vec();
+    let verdict = repairer.verdict(&applied);
+    let errors = verdict.with_severity(Severity::Error).collect_vec();
     if errors.is_empty() {
         return Some(repairs);
     }

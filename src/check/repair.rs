@@ -9,7 +9,7 @@ use itertools::Itertools;
 use super::finding::{Finding, Verdict};
 use super::judge::{Judgement, judge, severity_of};
 use super::spelling::spell;
-use crate::base::{Change, Cost, Fix};
+use crate::base::{Change, Cost, Fix, is_switch, is_true};
 use crate::knowledge::catalog::sdks;
 use crate::model::Build;
 
@@ -61,6 +61,7 @@ impl Repairer {
         let works = |fix: &&Fix| {
             let changed = self.base.with_changes(&[applied, &fix.changes].concat());
             required.iter().all(|name| is_requested(&changed, name))
+                && !hides_request(&judgement.build, &changed, fix)
                 && severity_of(&changed, &finding.code)
                     .is_ok_and(|severity| severity.is_none_or(|after| after > finding.severity))
         };
@@ -84,6 +85,21 @@ impl Repairer {
 fn required_options(build: &Build) -> Vec<String> {
     let marked = build.profile.options.iter().filter(|(_, spec)| spec.required).map(|(name, _)| name);
     marked.chain(&build.profile.required).filter(|name| is_requested(build, name)).cloned().collect()
+}
+
+/// Whether the fix switches off the only part of the project that reads an option which the user switched on.
+fn hides_request(before: &Build, after: &Build, fix: &Fix) -> bool {
+    let is_read =
+        |build: &Build, name: &str| build.cmakelists.outline().map(|outline| outline.tested.contains(name));
+    let is_asked = |name: &&String| {
+        before
+            .settings
+            .given(name)
+            .is_ok_and(|given| given.is_some_and(|set| is_switch(&set.value) && is_true(&set.value)))
+    };
+    // A fix that gives up a request says so, and may take with it the options that refine that request.
+    let mut asked = before.request.variables.names().filter(|_| fix.cost < Cost::Request).filter(is_asked);
+    asked.any(|name| (is_read(before, name), is_read(after, name)) == (Ok(true), Ok(false)))
 }
 
 /// Whether an option is on, or was asked for and forced off.

@@ -1,5 +1,7 @@
 //! The result of `check`, as plain data.
 
+use std::rc::Rc;
+
 use camino::{Utf8Path, Utf8PathBuf};
 use indexmap::IndexMap;
 
@@ -113,11 +115,11 @@ impl Report {
         Self::of(&repairer.judge(&[]), repairer.verdict(&[]), parts, strict)
     }
 
-    pub fn of_deep_check(repairer: &Repairer, observed: Observed, parts: Parts, strict: bool) -> Self {
+    pub fn of_deep_check(repairer: &Repairer, observed: Rc<Observed>, parts: Parts, strict: bool) -> Self {
         let coverage = observed.coverage.clone();
         Self {
             deep: Some(coverage),
-            ..Self::of(&repairer.judge(&[]), deep::verdict(repairer, observed.into()), parts, strict)
+            ..Self::of(&repairer.judge(&[]), deep::verdict(repairer, observed), parts, strict)
         }
     }
 

@@ -6,12 +6,13 @@ use super::judge::Judgement;
 use crate::base::{Change, Fix, Known, Language, is_true};
 use crate::facts::run_cpu_has;
 use crate::knowledge::profile::Literal;
-use crate::model::{Build, of_vendor, selecting_fix};
+use crate::model::{Build, are_isa_levels, isa_levels_for, of_vendor, selecting_fix};
 
 type Step = fn(&Judgement) -> Known<Vec<Fix>>;
 
 /// Each step is given the build with the settings of the steps before it.
-pub const STEPS: [Step; 5] = [disable_native, enable_extensions, set_gpu_targets, set_jobs, pin_sdks];
+pub const STEPS: [Step; 6] =
+    [disable_native, enable_extensions, choose_isa_level, set_gpu_targets, set_jobs, pin_sdks];
 
 /// The environment variable, if any, which shows that the result is meant for other machines.
 pub fn packaging_variable(build: &Build) -> Known<Option<&'static str>> {
@@ -63,6 +64,21 @@ fn enable_extensions(Judgement { build, .. }: &Judgement) -> Known<Vec<Fix>> {
         if on_cpu.iter().all(|has| has.is_true()) && build.holds_or(&spec.isa_if, true)? {
             let extensions = spec.isa.iter().map(|extension| &extension.name).join(", ");
             fixes.extend(switch(build, &name, true, format!("{whose} has {extensions}"))?);
+        }
+    }
+    Ok(fixes)
+}
+
+/// A project that lists levels of ISA extensions mostly picks this machine's by default.
+fn choose_isa_level(Judgement { build, .. }: &Judgement) -> Known<Vec<Fix>> {
+    let (cpus, mut fixes) = (&build.request.run_on.cpus, Vec::new());
+    for (name, choices) in build.cmakelists.outline()?.choices.iter().filter(|_| !cpus.is_empty()) {
+        if are_isa_levels(choices)
+            && build.settings.requested(name)?.is_none()
+            && let Some(best) = isa_levels_for(choices, cpus).first()
+        {
+            let why = "the best of its choices that every CPU of --run-on runs".into();
+            fixes.push(build.settings.setting_fix(why, &[(name, &Literal::Text(best.to_string()))])?);
         }
     }
     Ok(fixes)

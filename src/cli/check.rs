@@ -1,16 +1,15 @@
 use camino::Utf8PathBuf;
 use clap::{Args, ValueEnum};
 
+use super::deep::DeepArguments;
 use super::input::RequestArguments;
 use super::output;
 use crate::base::{Error, Result};
 use crate::check::inputs::Depth;
 use crate::check::repair::Repairer;
 use crate::check::report::{Parts, Report};
-use crate::deep::{self, Budget};
 use crate::report::human::Detail;
 use crate::report::{github, human, json, junit, markdown, sarif};
-use std::time::Duration;
 
 #[derive(Args)]
 #[command(after_help = "Examples:
@@ -20,18 +19,8 @@ use std::time::Duration;
   USE_CUDA=1 buildprobe check --profile pytorch --project-version 2.4
   buildprobe check -DENABLE_AVX2=ON --run-on x86-64-v2")]
 pub struct Arguments {
-    /// Also run the real configure and a sample of the real commands, in a scratch copy
-    #[arg(long)]
-    deep: bool,
-
-    /// Spend this long on compiles [default: up to 30, and only on the most telling files]
-    #[arg(long, value_name = "SECONDS", requires = "deep", value_parser = clap::value_parser!(u32).range(1..))]
-    budget: Option<u32>,
-
-    /// Let the project's commands use the network
-    #[arg(long, requires = "deep")]
-    online: bool,
-
+    #[command(flatten)]
+    deep: DeepArguments,
     /// Fail on warnings and unchecked rules too
     #[arg(long)]
     strict: bool,
@@ -57,18 +46,15 @@ enum Format {
 
 impl Arguments {
     fn report(&self, parts: Parts) -> Result<Report> {
-        const DEFAULT_SECONDS: u32 = 30;
-        let build = self.request.load(if self.deep { Depth::Deep } else { Depth::Quick })?;
+        let build = self.request.load(self.deep.depth())?;
         // The process ends next, so freeing the model would only take time.
         let repairer = std::mem::ManuallyDrop::new(Repairer::new(build.clone()));
-        if !self.deep {
-            return Ok(Report::new(&repairer, parts, self.strict));
-        }
-        deep::admit(&build)?;
-        let time = Duration::from_secs(self.budget.unwrap_or(DEFAULT_SECONDS).into());
-        let observed =
-            deep::observe(&build, Budget { time, is_spent_whole: self.budget.is_some() }, self.online);
-        Ok(Report::of_deep_check(&repairer, observed, parts, self.strict))
+        Ok(match self.deep.depth() {
+            Depth::Quick => Report::new(&repairer, parts, self.strict),
+            Depth::Deep => {
+                Report::of_deep_check(&repairer, self.deep.observe(&build)?.into(), parts, self.strict)
+            }
+        })
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod check;
 mod completions;
+mod deep;
 mod explain;
 pub mod input;
 mod output;

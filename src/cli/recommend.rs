@@ -1,11 +1,13 @@
 use camino::{Utf8Path, Utf8PathBuf};
 use clap::{Args, ValueEnum};
 
+use super::deep::DeepArguments;
 use super::input::RequestArguments;
 use super::output;
 use crate::base::{Error, Os, Result, Shell, stray_byte};
 use crate::check::command_line::with_options_exported;
 use crate::check::inputs::Depth;
+use crate::check::proven::{self, MOST_ATTEMPTS, Outcome};
 use crate::check::recommend::Recommendation;
 use crate::check::repair::Repairer;
 use crate::check::report::{Parts, Report};
@@ -18,6 +20,7 @@ use crate::report::{flags, human, json};
 #[derive(Args)]
 #[command(after_help = "Examples:
   buildprobe recommend -DWITH_GPU=ON -o flags.cmake
+  buildprobe recommend --deep --run-on x86-64-v2 --run-on sm_80 -o flags.cmake
   buildprobe recommend --run-on node1.json --run-on node2.json -o CMakeUserPresets.json
   buildprobe recommend -- CMAKE_ARGS=-DGGML_CUDA=on pip install llama-cpp-python")]
 pub struct Arguments {
@@ -30,6 +33,8 @@ pub struct Arguments {
     /// Overwrite a file that buildprobe did not write
     #[arg(long)]
     force: bool,
+    #[command(flatten)]
+    deep: DeepArguments,
     #[command(flatten)]
     request: RequestArguments,
 }
@@ -66,6 +71,37 @@ impl Arguments {
         })
     }
 
+    /// If it finds nothing, it shows the errors and says so.
+    fn search(&self, repairer: &Repairer) -> Result<Option<Recommendation>> {
+        let (report, verdict) = match self.deep.depth() {
+            Depth::Quick => match Recommendation::new(repairer) {
+                None => (
+                    Report::new(repairer, Parts::NONE, false),
+                    "No change of options makes this build work".into(),
+                ),
+                found => return Ok(found),
+            },
+            Depth::Deep => match proven::recommend(repairer, &|build| self.deep.observe(build))? {
+                Outcome::Found(recommendation) => return Ok(Some(*recommendation)),
+                Outcome::NotFound { first, changes, gave_up } => {
+                    let changed = Repairer::new(repairer.judge(&changes).build.clone());
+                    let verdict = match gave_up {
+                        true => {
+                            format!("It gave up after {MOST_ATTEMPTS} configures, with changes left to try")
+                        }
+                        false => {
+                            "None of the changes that the configure points to makes this build work".into()
+                        }
+                    };
+                    (Report::of_deep_check(&changed, first, Parts::NONE, false), verdict)
+                }
+            },
+        };
+        output::remark(&human::check(&report, Detail::Quiet));
+        output::remark(&format!("\n{verdict}, so nothing was written.\n"));
+        Ok(None)
+    }
+
     /// A file of plain arguments has no signature, so it is overwritten only with the same text.
     fn refuse_foreign_file(&self, text: &str) -> Result<()> {
         let Some(file) = self.output.as_deref().filter(|_| !self.force) else { return Ok(()) };
@@ -90,17 +126,12 @@ pub fn run(arguments: &Arguments, detail: Detail) -> Result<bool> {
             Error::new("there is no format for cmd").help("write a .ps1 or a .cmake file, or give --format")
         );
     }
-    let mut build = arguments.request.load(Depth::Quick)?;
+    let mut build = arguments.request.load(arguments.deep.depth())?;
     let format = arguments.format(&build);
     if matches!(format, Format::Sh | Format::Powershell | Format::Args) && build.driver.environment_only {
         build = with_options_exported(&build);
     }
-    let repairer = Repairer::new(build);
-    let Some(recommendation) = Recommendation::new(&repairer) else {
-        output::remark(&human::check(&Report::new(&repairer, Parts::NONE, false), Detail::Quiet));
-        output::remark("\nNo change of options makes this build work, so nothing was written.\n");
-        return Ok(false);
-    };
+    let Some(recommendation) = arguments.search(&Repairer::new(build))? else { return Ok(false) };
     let FlagsFile { text, cautions } = match format {
         Format::Cmake => flags::cmake(&recommendation),
         Format::Presets => flags::presets(&recommendation),

@@ -6,7 +6,7 @@ use itertools::Itertools;
 use crate::base::{Os, program_name, tidy};
 use crate::host::tree;
 use crate::knowledge::catalog::hints::HINTS;
-use crate::machine::Dialect;
+use crate::machine::{Dialect, Outcome};
 use crate::syntax::diagnostics::fixed;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -93,6 +93,15 @@ impl Command {
         Self { folder: self.folder.clone(), words: words.collect() }
     }
 
+    /// The outcome if its program does not exist.
+    pub fn not_found(&self) -> Outcome {
+        Outcome {
+            succeeded: false,
+            output: format!("error: {}: command not found", self.words[0]),
+            ran: false,
+        }
+    }
+
     pub fn path(&self, word: &str) -> Utf8PathBuf {
         tidy(&self.folder.join(word))
     }
@@ -122,9 +131,9 @@ impl Command {
                         .any(|start| word.get(1..).is_some_and(|flag| flag.starts_with(start)))
             };
             match word.as_str() {
-                "-o" | "-MT" | "-MF" => drop(words.next()),
+                "-o" | "-MT" | "-MF" | "--dependency-output" => drop(words.next()),
                 "-MD" if is_msvc => kept.push(word.clone()),
-                "-c" | "/c" | "-MD" | "-MMD" | "--" => {}
+                "-c" | "/c" | "-MD" | "-MMD" | "--generate-dependencies-with-compile" | "--" => {}
                 _ if is_msvc_output() || word.ends_with(name) && self.path(word) == source => {}
                 _ => kept.push(word.clone()),
             }

@@ -93,7 +93,7 @@ impl Failure<'_> {
             (_, Some(warning)) => {
                 let advice = format!("add -Wno-error={warning} to the flags, or use an older compiler");
                 let fault = Fault::new(FaultKind::Warning, &error.message, place).advising([advice]);
-                fault.because(origins.source_of("-Werror"))
+                origins.explain_flag(fault, "-Werror")
             }
             _ => {
                 let plain =

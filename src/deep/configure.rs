@@ -5,10 +5,11 @@ use std::time::Duration;
 use camino::Utf8PathBuf;
 use itertools::Itertools;
 
+use super::command::Command;
 use super::origins::{Origins, read_cache};
-use super::packages;
 use super::workspace::{NEEDS_NETWORK, WRITES_OUTSIDE, Workspace};
-use crate::base::{Evidence, Known, Origin, Severity, Unknown, Version, program_name, tidy};
+use super::{leads, packages};
+use crate::base::{Evidence, Known, Origin, Overlay, Severity, Unknown, Version, program_name, tidy};
 use crate::host::{self, progress, tree};
 use crate::machine::Outcome;
 use crate::model::{Build, Fault, FaultKind};
@@ -17,12 +18,16 @@ use crate::syntax::command::Tool;
 use crate::syntax::diagnostics::cmake::{Message, messages};
 use crate::syntax::diagnostics::{captured, fixed, is_about_network};
 
-const DEFAULT_TIME_LIMIT: Duration = Duration::from_secs(600);
+pub fn time_limit() -> Duration {
+    host::chosen_time_limit().unwrap_or(Duration::from_secs(600))
+}
 
 pub struct Configure<'a> {
     pub workspace: &'a Workspace,
     pub version: Version,
-    words: Vec<String>,
+    command: Command,
+    /// The user's command that fails if the configure does.
+    pasted: String,
     started_from_cache: bool,
 }
 
@@ -30,13 +35,35 @@ impl<'a> Configure<'a> {
     pub fn new(workspace: &'a Workspace, build: &Build, cmake: Utf8PathBuf, version: Version) -> Self {
         let folders = ["-S", workspace.source.as_str(), "-B", workspace.build.as_str()].map(String::from);
         let arguments = arguments(build).into_iter().map(|word| workspace.mirror.redirect(&word));
-        let words = [cmake.into_string()].into_iter().chain(folders).chain(arguments).collect();
+        let words = [cmake.into_string()].into_iter().chain(folders).chain(arguments).collect_vec();
         Self {
             workspace,
             version,
-            words,
+            pasted: workspace.pasted(&words),
+            command: Command { folder: workspace.mirror.path(&workspace.mirror.originals.current), words },
             started_from_cache: tree::exists(&workspace.build.join("CMakeCache.txt")),
         }
+    }
+
+    /// `command` is the one that the driver ran. With none, the build folder's own CMake configures it again.
+    pub fn of_driver(
+        workspace: &'a Workspace,
+        build: &Build,
+        command: Option<Command>,
+        pasted: String,
+    ) -> Known<Self> {
+        let command = command.unwrap_or_else(|| {
+            let cmake = read_cache(&workspace.build).swap_remove("CMAKE_COMMAND");
+            let words = vec![cmake.map_or("cmake".into(), |entry| entry.value), ".".into()];
+            Command { folder: workspace.build.clone(), words }
+        });
+        let ask = Command { words: vec![command.words[0].clone(), "--version".into()], ..command.clone() };
+        let banner = workspace.configure(&ask, &Overlay::new(), time_limit()).map(|outcome| outcome.output);
+        let version =
+            Version::leading(banner.unwrap_or_default().split_once("version ").unwrap_or_default().1);
+        let version = version.ok_or_else(|| Unknown(format!("{} gives no version", command.words[0])))?;
+        let started_from_cache = build.cache.entries().is_ok_and(|entries| !entries.is_empty());
+        Ok(Self { workspace, version, command, pasted, started_from_cache })
     }
 
     pub fn is_at_least(&self, minor: u64) -> bool {
@@ -51,8 +78,7 @@ impl<'a> Configure<'a> {
     }
 
     pub fn run_with(&self, more: &[String]) -> Known<Outcome> {
-        let limit = host::chosen_time_limit().unwrap_or(DEFAULT_TIME_LIMIT);
-        let outcome = self.workspace.configure([&self.words, more].concat(), limit);
+        let outcome = self.workspace.configure(&self.command.with(more), &Overlay::new(), time_limit());
         outcome.map_err(|error| Unknown(format!("the configure was stopped: {error}")))
     }
 
@@ -92,8 +118,16 @@ impl<'a> Configure<'a> {
         const MOST_ERRORS: usize = 4;
         let texts = [&first].into_iter().chain(&errors).map(|error| &error.text).unique().take(MOST_ERRORS);
         fault.evidence.extend(texts.map(|text| Evidence::quotation("CMake says", text)));
-        fault.command = Some(self.workspace.pasted(&self.words));
-        let fault = origins.explain(fault, std::slice::from_ref(&stack));
+        fault.command = Some(self.pasted.clone());
+        let named = first.text.split(|c: char| !c.is_ascii_alphanumeric() && c != '_').unique();
+        let named = named.filter_map(|word| {
+            leads::of_entry(
+                origins,
+                word.strip_prefix('D').filter(|name| origins.cache.contains_key(*name)).unwrap_or(word),
+                true,
+            )
+        });
+        let fault = origins.explain(fault, std::slice::from_ref(&stack)).led_to_by(named);
         let is_package =
             first.is_about_missing_package() || stack.last().is_some_and(|last| last.name == "find_package");
         let fault = if is_package { packages::with_all_missing(self, origins, fault, &stack) } else { fault };
@@ -102,11 +136,12 @@ impl<'a> Configure<'a> {
 
     /// The fault, if the build tool itself knows no such target. `-n` makes Ninja and Make run nothing.
     pub fn unknown_target(&self, targets: &[String]) -> Option<Fault> {
-        let start =
-            [self.words[0].as_str(), "--build", self.workspace.build.as_str(), "--target"].map(String::from);
+        let start = [self.command.words[0].as_str(), "--build", self.workspace.build.as_str(), "--target"]
+            .map(String::from);
+        let words = [&start, targets, &["--".into(), "-n".into()]].concat();
         let outcome = self
             .workspace
-            .configure([&start, targets, &["--".into(), "-n".into()]].concat(), DEFAULT_TIME_LIMIT)
+            .configure(&Command { words, ..self.command.clone() }, &Overlay::new(), time_limit())
             .ok()?;
         let name =
             captured(fixed!(r"(?:unknown target|No rule to make target) [`'](.+?)'"), &outcome.output)?;

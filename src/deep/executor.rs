@@ -89,8 +89,11 @@ impl<'a> Executor<'a> {
     /// Makes their folders, and removes what an earlier build left of them.
     pub fn prepare_outputs(&self, id: StepId) -> Known<()> {
         let step = &self.graph.steps[id];
-        let is_own =
-            |path: &&Utf8Path| path.starts_with(&self.workspace.build) && step.action != Action::Phony;
+        let is_own = |path: &&Utf8Path| match step.action {
+            Action::Phony => false,
+            Action::Custom => path.starts_with(&self.workspace.build),
+            _ => self.workspace.mirror.holds(path),
+        };
         for output in step.outputs.iter().map(|path| path.as_path()).filter(is_own) {
             tree::make_folder(output.parent().unwrap_or(output))
                 .map_err(|error| Unknown(error.to_string()))?;

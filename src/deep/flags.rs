@@ -10,6 +10,7 @@ use rayon::prelude::*;
 use super::command::Command;
 use super::executor::Executor;
 use super::graph::StepId;
+use super::leads;
 use super::origins::Origins;
 use super::workspace::{Deadline, NOWHERE, OUT_OF_TIME, Workspace};
 use crate::base::{Evidence, Known, Language, Unknown, program_name, tidy};
@@ -195,6 +196,9 @@ impl FlagSet {
             .because([Evidence::new(label.unwrap_or(self.evidence().subject), self.command.program())])
             .because(culprit.map(|flag| Evidence::new(flag.to_string(), "is the flag that it refuses")))
             .advising(other.map(|other| format!("configure afresh with {other}, which takes these flags")));
+        fault.leads.extend(
+            Language::GPU.contains(&self.language).then(|| leads::of_gpu_code(origins)).into_iter().flatten(),
+        );
         fault.command =
             Some(workspace.pasted(&self.command.with(["-c", source.as_str(), "-o", NOWHERE]).words));
         origins.explain_source(

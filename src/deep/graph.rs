@@ -56,6 +56,11 @@ impl Graph {
         Self::of(file, &goals, generator.starts_with("Ninja"))
     }
 
+    pub fn of_whole(file: BuildFile) -> Known<Self> {
+        let goals = file.defaults.clone();
+        Self::of(file, &goals, false)
+    }
+
     fn of(file: BuildFile, goals: &[Utf8PathBuf], checks_inputs_first: bool) -> Known<Self> {
         let all = producers(&file.steps);
         let find = |goal: &Utf8PathBuf| {

@@ -21,6 +21,12 @@ fn command(executor: &Executor, id: StepId) -> Command {
     }
 }
 
+fn links_python_package(executor: &Executor, id: StepId) -> bool {
+    let is_packages = |word: &String| word.contains("/site-packages/") || word.contains("/dist-packages/");
+    executor.graph.steps[id].action == Action::Link(Artifact::Shared)
+        && executor.command(id).words.iter().any(is_packages)
+}
+
 pub fn problems(executor: &Executor, id: StepId, deadline: Deadline) -> Known<Vec<LoadProblem>> {
     if deadline.has_passed() {
         return Err(Unknown(OUT_OF_TIME.into()));
@@ -28,6 +34,8 @@ pub fn problems(executor: &Executor, id: StepId, deadline: Deadline) -> Known<Ve
     let outcome = executor.workspace.run(&command(executor, id), deadline)?;
     if outcome.output.contains("not found") && executor.graph.follows_hook(id) {
         return Err(Unknown("it may need what a POST_BUILD command does".into()));
+    } else if outcome.output.contains("not found") && links_python_package(executor, id) {
+        return Err(Unknown("it is loaded after a Python package, which may bring what it lacks".into()));
     } else if outcome.output.contains("command not found") {
         return Err(Unknown("there is no ldd".into()));
     }

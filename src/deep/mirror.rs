@@ -28,6 +28,8 @@ pub struct Originals {
     pub build: Utf8PathBuf,
     pub current: Utf8PathBuf,
     pub keeps_cache: bool,
+    /// A driver chooses its own build folder, which may be any in the checkout.
+    pub has_driver: bool,
 }
 
 impl Originals {
@@ -75,9 +77,14 @@ impl Mirror {
         under(&self.root, original)
     }
 
-    /// Whether it is the project's own, as opposed to a file of the system or of an SDK.
+    /// A folder that has no original. A report shows it as `/buildprobe/NAME`.
+    pub fn unowned(&self, name: &str) -> Utf8PathBuf {
+        self.root.join("buildprobe").join(name)
+    }
+
+    /// Whether it is the project's own, as opposed to a file of the system, of an SDK or of a Python package.
     pub fn holds(&self, path: &Utf8Path) -> bool {
-        path.starts_with(&self.root)
+        path.strip_prefix(&self.root).is_ok_and(|rest| !rest.as_str().contains("/site-packages/"))
     }
 
     /// Points the paths in `text` at the copies.
@@ -105,6 +112,8 @@ impl Mirror {
     pub fn fill(&self, sandbox: &Sandbox) -> io::Result<()> {
         let (Originals { source, build, current, .. }, roots) = (&self.originals, self.originals.roots());
         [source, build, current].into_iter().try_for_each(|folder| tree::make_folder(&self.path(folder)))?;
+        // It is made first, so that no link can take its name.
+        tree::make_folder(&self.unowned(""))?;
         roots.iter().try_for_each(|root| Copier { mirror: self, sandbox }.copy_folder(root))?;
         let above = roots.iter().chain([current]).flat_map(|folder| folder.ancestors()).unique();
         for folder in above.filter(|folder| !roots.iter().any(|root| folder.starts_with(root))) {
@@ -141,7 +150,7 @@ impl Copier<'_> {
     }
 
     fn copy(&self, path: &Utf8Path, node: Node) -> io::Result<()> {
-        let Originals { source, build, current, keeps_cache, .. } = &self.mirror.originals;
+        let Originals { source, build, current, keeps_cache, has_driver, .. } = &self.mirror.originals;
         let (copy, name) = (self.mirror.path(path), path.file_name().unwrap_or_default());
         let is_cache = path.parent() == Some(build) && ["CMakeCache.txt", "CMakeFiles"].contains(&name);
         let holds_objects =
@@ -150,7 +159,11 @@ impl Copier<'_> {
             return Ok(());
         }
         let is_needed = [source, build, current].iter().any(|folder| folder.starts_with(path));
-        let is_in_build = path.starts_with(build) && !source.starts_with(build);
+        let is_configured =
+            |folder: &Utf8Path| !source.starts_with(folder) && tree::exists(&folder.join("CMakeCache.txt"));
+        let may_hold_paths = matches!(node, Node::Folder) || holds_paths(path, true);
+        let is_in_build = path.starts_with(build) && !source.starts_with(build)
+            || *has_driver && may_hold_paths && path.ancestors().any(is_configured);
         let is_foreign = || !is_in_build && FOREIGN_MARKS.iter().any(|mark| tree::exists(&path.join(mark)));
         let may_link = self.sandbox.confinement.writes;
         match node {
@@ -196,8 +209,10 @@ mod tests {
     #[test]
     fn only_whole_paths_are_redirected_and_all_come_back() {
         let [checkout, source, build, current] = ["/no/src", "/no/src", "/no/b", "/no"].map(Into::into);
-        let mirror =
-            Mirror::new("/t".into(), Originals { checkout, source, build, current, keeps_cache: true });
+        let mirror = Mirror::new(
+            "/t".into(),
+            Originals { checkout, source, build, current, keeps_cache: true, has_driver: false },
+        );
         let text = "-DA=/no/src;/no/b/x -I/no/src/i /no/src2 /usr/no/src /no/b";
         let redirected = mirror.redirect(text);
         assert_eq!(

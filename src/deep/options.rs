@@ -7,7 +7,8 @@ use itertools::Itertools;
 
 use super::origins::Origins;
 use crate::base::{Evidence, Setting, is_switch, is_true};
-use crate::model::{Fault, FaultKind, ObservedOptions};
+use crate::machine::Outcome;
+use crate::model::{Fault, FaultKind, Observed, ObservedOptions};
 use crate::syntax::cmake::trace::{Entry, Stack};
 use crate::syntax::diagnostics::cmake::{Message, messages};
 use crate::syntax::diagnostics::fixed;
@@ -37,7 +38,8 @@ struct Follower {
     notices: Vec<Vec<Entry>>,
 }
 
-pub fn observe(output: &str, origins: &Origins) -> (ObservedOptions, Vec<Fault>) {
+/// `observed` gains the options and their faults only if the configure has passed.
+pub fn observe(Outcome { output, succeeded, .. }: &Outcome, origins: &Origins, observed: &mut Observed) {
     let messages = messages(output);
     let given = origins.given().map(|(name, setting)| (name.to_owned(), setting));
     let asked: IndexMap<_, _> =
@@ -46,6 +48,11 @@ pub fn observe(output: &str, origins: &Origins) -> (ObservedOptions, Vec<Fault>)
     let mut follower =
         Follower { histories, scopes: ["add_subdirectory".into()].into(), ..Follower::default() };
     origins.visit_trace(|stack| follower.follow(stack, origins));
+    let tested = follower.histories.iter().filter(|(_, history)| history.was_tested);
+    observed.tested = tested.map(|(name, _)| name.clone()).collect();
+    if !succeeded {
+        return;
+    }
 
     let is_off_in_cache = |name: &str| origins.cached(name).is_some_and(|value| !is_true(value));
     let ends_off =
@@ -79,13 +86,9 @@ pub fn observe(output: &str, origins: &Origins) -> (ObservedOptions, Vec<Fault>)
     let kept = on.into_iter().filter(|(_, history)| history.was_tested).map(|(name, _)| name.clone());
     let reset = faults.iter().filter(|fault| fault.kind == FaultKind::OptionOff && !fault.is_proven);
     let kept = kept.chain(reset.map(|fault| fault.subject.clone()));
-    (
-        ObservedOptions {
-            unused: messages.iter().flat_map(Message::unused_variables).collect(),
-            kept: kept.collect(),
-        },
-        faults,
-    )
+    let unused = messages.iter().flat_map(Message::unused_variables).collect();
+    observed.options = Some(ObservedOptions { unused, kept: kept.collect() });
+    observed.faults = faults;
 }
 
 impl Follower {

@@ -9,9 +9,11 @@ use camino::{Utf8Path, Utf8PathBuf};
 use indexmap::IndexMap;
 use itertools::Itertools;
 
+use super::leads::{self, Assignments};
 use super::workspace::Workspace;
-use crate::base::{Define, Evidence, Origin, Setting, is_switch, is_true, parse_define};
+use crate::base::{Change, Define, Evidence, Origin, Setting, is_switch, is_true, parse_define};
 use crate::host::tree;
+use crate::knowledge::profile::Literal;
 use crate::model::{Build, Fault};
 use crate::syntax::cmake::parser::{self, Node};
 use crate::syntax::cmake::trace::{self, Entry, Stack};
@@ -28,8 +30,7 @@ pub struct Origins<'a> {
     /// As the configure left it.
     pub cache: Cache,
     trace: Utf8PathBuf,
-    /// For each variable, the line of the trace that sets it last.
-    assignments: OnceCell<HashMap<String, String>>,
+    assignments: OnceCell<Assignments>,
     scripts: RefCell<HashMap<Utf8PathBuf, Rc<Vec<Node>>>>,
 }
 
@@ -160,25 +161,28 @@ impl<'a> Origins<'a> {
 
     /// What a variable of the project's was worked out from, as `HAVE_X` is from `WITH_X`.
     fn sources_of(&self, variable: &str) -> Vec<String> {
-        let assignments = self.assignments.get_or_init(|| {
-            let mut last = HashMap::new();
-            self.visit_trace(|stack| {
-                last.extend(stack.variable_set().map(|name| (name.to_owned(), stack.text().to_owned())))
-            });
-            last
-        });
-        let entry =
-            assignments.get(variable).map(|line| trace::parse(line)).filter(|entry| self.is_own(entry));
-        entry.map(|entry| self.way_to(&entry).concat()).unwrap_or_default()
+        let last =
+            self.assignments().get(variable).and_then(|all| all.iter().find(|entry| entry.name == "set"));
+        last.map(|entry| self.way_to(entry).concat()).unwrap_or_default()
     }
 
-    /// The CMake variables that the user gave.
+    pub fn assignments(&self) -> &Assignments {
+        self.assignments.get_or_init(|| leads::assignments(self))
+    }
+
+    /// All that may name a variable in a command and in the conditions around it, the nearest first.
+    pub fn names_at(&self, entry: &Entry) -> Vec<String> {
+        let words = self.way_to(entry).into_iter().rev().flatten().collect_vec();
+        let names =
+            words.iter().flat_map(|word| word.split(|c: char| !c.is_ascii_alphanumeric() && c != '_'));
+        names.filter(|name| !name.is_empty()).map(Into::into).collect()
+    }
+
+    /// The CMake variables that the user gave, also through a variable that the driver passes on.
     pub fn given(&self) -> impl Iterator<Item = (&str, Setting)> {
-        self.build
-            .request
-            .variables
-            .names()
-            .filter_map(|name| Some((&**name, self.build.settings.given(name).ok()??)))
+        let forwarded = self.cache.keys().filter(|name| self.build.driver.forwards(name));
+        let names = self.build.request.variables.names().chain(forwarded).unique();
+        names.filter_map(|name| Some((&**name, self.build.settings.given(name).ok()??)))
     }
 
     /// A variable that the user gave, now or for an earlier configure, or a switch in the cache.
@@ -214,12 +218,26 @@ impl<'a> Origins<'a> {
             .unique_by(|(name, _)| name.clone())
             .collect_vec();
         let switch = options.iter().find(|(_, setting)| is_switch(&setting.value)).map(|(name, setting)| {
-            format!(
-                "try -D{name}={}, which avoids that part of the project",
-                if is_true(&setting.value) { "OFF" } else { "ON" }
-            )
+            let opposite = Literal::Bool(!is_true(&setting.value));
+            match self.build.settings.change(name, &opposite) {
+                Ok(Change::Env { value, .. }) => {
+                    format!("try {name}={value}, which avoids that part of the project")
+                }
+                _ => format!("try -D{name}={}, which avoids that part of the project", opposite.for_cmake()),
+            }
         });
         let fault = Fault { detour: fault.detour.clone().or(switch), ..fault };
+        let own = stacks.iter().flat_map(|stack| stack.iter().rev()).filter(|entry| self.is_own(entry));
+        let tested = own.flat_map(|entry| self.conditions(entry).into_iter().rev().flatten()).collect_vec();
+        let sources = tested.iter().flat_map(|name| self.sources_of(name));
+        // A list of choices is no switch, so `options` leaves it out unless the user gave it.
+        let with_choices = tested
+            .iter()
+            .cloned()
+            .chain(sources)
+            .filter(|name| self.cache.contains_key(&format!("{name}-STRINGS")));
+        let guards = options.iter().map(|(name, _)| name.clone()).chain(with_choices).unique();
+        let fault = fault.led_to_by(guards.filter_map(|name| leads::of_entry(self, &name, true)));
         fault.because(options.iter().map(|(name, setting)| setting.evidence(name)))
     }
 
@@ -264,9 +282,8 @@ impl<'a> Origins<'a> {
                 && setting.value.split(['-', ';']).any(|item| !item.is_empty() && parts.contains(&item))
         };
         let made_from = self.given().filter(is_part).map(|(name, setting)| setting.evidence(name));
-        self.explain(
-            fault.because(self.source_of(flag)).because(made_from),
-            &self.stacks_with(flag, |word| holds(word, flag)),
-        )
+        let stacks = self.stacks_with(flag, |word| holds(word, flag));
+        let fault = fault.because(self.source_of(flag)).because(made_from);
+        self.explain(fault, &stacks).led_to_by(leads::flowing_into(self, &stacks, &[]))
     }
 }

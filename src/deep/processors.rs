@@ -64,12 +64,14 @@ pub fn instruction_sets(
     };
     let testers = compiles.iter().copied().filter(may_test_cpu).collect_vec();
 
-    let mut baseline = BTreeMap::new();
+    let (mut baseline, mut leads) = (BTreeMap::new(), Vec::new());
     let mut note = |extensions: Extensions, ids: &[StepId], whose: String| {
-        let evidence = std::cell::LazyCell::new(|| explain(ids, whose, flags, origins));
-        extensions
-            .into_iter()
-            .for_each(|name| _ = baseline.entry(name.into()).or_insert_with(|| evidence.clone()));
+        let new = extensions.into_iter().filter(|name| !baseline.contains_key(*name)).collect_vec();
+        if !new.is_empty() {
+            let explained = explain(ids, whose, flags, origins);
+            baseline.extend(new.into_iter().map(|name| (name.to_owned(), explained.evidence.clone())));
+            leads.extend(explained.leads);
+        }
     };
     note(shared(&compiles), &compiles, "the build".into());
     let programs = graph.ids(|action| action == Action::Link(Artifact::Executable));
@@ -95,11 +97,11 @@ pub fn instruction_sets(
         }
         note(extensions, &members, executor.workspace.short(output));
     }
-    Some(ObservedIsa { used: of_sets.into_iter().flatten().map(Into::into).collect(), baseline })
+    Some(ObservedIsa { used: of_sets.into_iter().flatten().map(Into::into).collect(), baseline, leads })
 }
 
 /// The machine flags of these compiles, and the settings and options that add them.
-fn explain(compiles: &[StepId], whose: String, flags: &Flags, origins: &Origins) -> Vec<Evidence> {
+fn explain(compiles: &[StepId], whose: String, flags: &Flags, origins: &Origins) -> Fault {
     let words =
         compiles.first().and_then(|id| flags.set_of(*id)).into_iter().flat_map(|set| &set.command.words);
     let words =
@@ -108,7 +110,7 @@ fn explain(compiles: &[StepId], whose: String, flags: &Flags, origins: &Origins)
     let text = format!("in the real commands for all of {whose} ({})", counted(compiles.len(), "file"));
     let fault = Fault::new(FaultKind::Flags, "", "").because([Evidence::new(subject, text)]);
     // The later flags are mostly for the newer extensions.
-    words.iter().rev().take(2).fold(fault, |fault, word| origins.explain_flag(fault, word)).evidence
+    words.iter().rev().take(2).fold(fault, |fault, word| origins.explain_flag(fault, word))
 }
 
 /// A language is left out unless all its commands could be read.

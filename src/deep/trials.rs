@@ -15,7 +15,7 @@ use super::links::Links;
 use super::origins::Origins;
 use super::reach::Survey;
 use super::workspace::Deadline;
-use super::{compile_cause, inputs, link_cause, load, processors, sample};
+use super::{compile_cause, inputs, leads, link_cause, load, processors, sample};
 use crate::base::{Coverage, Stage, Tally, Unknown, Work, counted};
 use crate::host::progress;
 use crate::model::{Fault, FaultKind, Observed};
@@ -73,6 +73,7 @@ pub fn run(executor: &Executor, origins: &Origins, budget: Budget, observed: &mu
     observed.faults.extend(link_cause::faults(&links, executor, origins, budget.for_other_stage()));
     observed.isa = processors::instruction_sets(executor, &flags, &survey, origins);
     observed.gpu_code = processors::gpu_code(executor, &flags, budget.for_other_stage());
+    observed.gpu_leads = if observed.gpu_code.is_empty() { Vec::new() } else { leads::of_gpu_code(origins) };
     observed.peak_memory =
         executor.peak_memory().map(|(bytes, id)| (bytes, executor.workspace.short(graph.source(id))));
 

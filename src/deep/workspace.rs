@@ -7,13 +7,14 @@ use std::time::{Duration, Instant};
 use camino::{Utf8Path, Utf8PathBuf};
 use itertools::Itertools;
 
+use super::calls::Environment;
 use super::command::Command;
 use super::mirror::{Mirror, Originals};
 use crate::base::{Known, Origin, Os, Overlay, Unknown, shell_word};
 use crate::host::sandbox::Sandbox;
 use crate::host::{self, tree};
 use crate::machine::Outcome;
-use crate::model::{Build, Variable};
+use crate::model::{Build, DriverKind, Variable};
 use crate::syntax::diagnostics::{is_about_network, is_about_permission};
 
 pub const NEEDS_NETWORK: &str = "it needs the network, which only --online allows";
@@ -34,6 +35,8 @@ pub struct Workspace {
     build_environment: Overlay,
     /// The inherited variables that name the checkout or the build folder, pointed at the copies.
     redirected: Overlay,
+    /// What a driver has added to all of those for the build.
+    adopted: Overlay,
     next_name: AtomicUsize,
     pub sandbox: Sandbox,
 }
@@ -81,6 +84,7 @@ impl Workspace {
                 .filter(|(_, value)| mirror.redirect(value) != *value)
                 .map(|(name, value)| (name, Some(mirror.redirect(&value))))
                 .collect(),
+            adopted: Overlay::new(),
             next_name: AtomicUsize::new(0),
             mirror,
             sandbox,
@@ -95,25 +99,36 @@ impl Workspace {
 
     /// An environment variable as the build's commands see it.
     pub fn variable(&self, name: &str) -> Option<String> {
-        let value = self.build_environment.get(name).cloned().unwrap_or_else(|| host::variable(name));
+        let value = self
+            .adopted
+            .get(name)
+            .or(self.build_environment.get(name))
+            .cloned()
+            .unwrap_or_else(|| host::variable(name));
         value.map(|value| self.mirror.redirect(&value))
     }
 
-    pub fn configure(&self, words: Vec<String>, time: Duration) -> io::Result<Outcome> {
-        let folder = self.mirror.path(&self.mirror.originals.current);
-        self.run_with(&Command { folder, words }, &self.configure_environment, time)
+    /// From now on, commands get the whole environment that a driver gave its tools.
+    pub fn adopt(&mut self, mut environment: Environment) {
+        environment.retain(|name, _| !["PWD", "BUILDPROBE_CALLS"].contains(&name.as_str()));
+        let inherited = host::variables().map(|(name, _)| name).chain(self.build_environment.keys().cloned());
+        let unset = inherited.filter(|name| name != "PWD").map(|name| (name, None));
+        self.adopted =
+            unset.chain(environment.into_iter().map(|(name, value)| (name, Some(value)))).collect();
+    }
+
+    /// Runs a command that comes before the build, with `more` variables.
+    pub fn configure(&self, command: &Command, more: &Overlay, time: Duration) -> io::Result<Outcome> {
+        self.run_with(command, &self.configure_environment, more, time)
     }
 
     /// It is unknown if the sandbox or a limit is to blame for a failure.
     pub fn run(&self, command: &Command, deadline: Deadline) -> Known<Outcome> {
-        match self.run_with(command, &self.build_environment, deadline.time_to_finish()) {
+        match self.run_with(command, &self.build_environment, &Overlay::new(), deadline.time_to_finish()) {
             Ok(outcome) if outcome.succeeded => Ok(outcome),
             Ok(outcome) => self.hindrance(&outcome.output).map_or(Ok(outcome), Err),
             Err(error) if error.kind() == ErrorKind::TimedOut => Err(Unknown(OUT_OF_TIME.into())),
-            Err(error) if error.kind() == ErrorKind::NotFound => {
-                let output = format!("error: {}: command not found", command.words[0]);
-                Ok(Outcome { succeeded: false, output, ran: false })
-            }
+            Err(error) if error.kind() == ErrorKind::NotFound => Ok(command.not_found()),
             Err(error) => Err(Unknown(error.to_string())),
         }
     }
@@ -135,7 +150,13 @@ impl Workspace {
         Some(Unknown(reason.into()))
     }
 
-    fn run_with(&self, command: &Command, environment: &Overlay, time: Duration) -> io::Result<Outcome> {
+    fn run_with(
+        &self,
+        command: &Command,
+        given: &Overlay,
+        more: &Overlay,
+        time: Duration,
+    ) -> io::Result<Outcome> {
         let temporary = self.sandbox.folder.join("tmp").as_str().replace('/', std::path::MAIN_SEPARATOR_STR);
         let own = [
             ("TMPDIR", &*temporary),
@@ -145,11 +166,13 @@ impl Workspace {
         ];
         // Neither Python nor git may write beside the files that they only read.
         let own = own.into_iter().chain([("PYTHONDONTWRITEBYTECODE", "1"), ("GIT_OPTIONAL_LOCKS", "0")]);
-        let set = environment
-            .iter()
-            .map(|(name, value)| (name.clone(), value.as_ref().map(|value| self.mirror.redirect(value))));
-        let mut environment: Overlay = self.redirected.clone().into_iter().chain(set).collect();
+        let redirected = |(name, value): (&String, &Option<String>)| {
+            (name.clone(), value.as_ref().map(|value| self.mirror.redirect(value)))
+        };
+        let mut environment: Overlay =
+            self.redirected.clone().into_iter().chain(given.iter().map(redirected)).collect();
         environment.extend(own.map(|(name, value)| (name.into(), Some(value.into()))));
+        environment.extend(self.adopted.iter().chain(more).map(redirected));
         let finished = self.sandbox.run(&command.words, &command.folder, &environment, time)?;
         let output = anstream::adapter::strip_str(&finished.output).to_string();
         let succeeded = finished.status.success();
@@ -180,21 +203,25 @@ impl Workspace {
 fn originals(build: &Build) -> Originals {
     const MOST_LEVELS: usize = 2;
     let (source, folders) = (build.project.cmake_source(), &build.request.folders);
+    let unused = |folder: &Utf8Path| {
+        let mut names = (0..).map(|count| folder.join("_".repeat(count) + "build"));
+        names.find(|path| !tree::exists(path)).unwrap_or_default()
+    };
+    let (current, has_driver) = (folders.current.clone(), build.driver.kind != DriverKind::Cmake);
+    if !build.checkout.is_present {
+        // pip will download the source, so there is nothing to copy.
+        let [checkout, source, build] = [(); 3].map(|()| unused(&current));
+        return Originals { checkout, source, build, current, keeps_cache: false, has_driver };
+    }
     // Some projects keep their top `CMakeLists.txt` in a folder such as `cmake`. A home folder is no checkout.
     let home = host::variable("HOME").unwrap_or_default();
     let above = source.ancestors().take(MOST_LEVELS + 1).take_while(|folder| *folder != home);
     let repository = above.into_iter().find(|folder| tree::exists(&folder.join(".git"))).map(Into::into);
     let named = build.project.source();
     let checkout = repository.filter(|folder: &Utf8PathBuf| named.starts_with(folder)).unwrap_or(named);
-    let given = build
-        .request
-        .build_folder
-        .path
-        .as_ref()
-        .map(|path| crate::base::tidy(&folders.started_in.join(path)));
-    let unused = (0..).map(|count| source.join("_".repeat(count) + "build")).find(|path| !tree::exists(path));
-    let folder = given.or(unused).unwrap_or_default();
+    let given = build.project.build_folder().map(|path| crate::base::tidy(&folders.started_in.join(path)));
+    let folder = given.unwrap_or_else(|| unused(&source));
     let request = &build.request.build_folder;
     let keeps_cache = !request.fresh && !request.removed.iter().any(|removed| folder.starts_with(removed));
-    Originals { checkout, source, build: folder, current: folders.current.clone(), keeps_cache }
+    Originals { checkout, source, build: folder, current, keeps_cache, has_driver }
 }

@@ -20,6 +20,8 @@ pub fn declare(facts: &mut Facts) {
             "targets.malformed": List = |build| about_list(build, language, |list| malformed(build, list))?;
             /// Items that the compiler cannot build.
             "targets.refused": List = |build| about_list(build, language, |list| refused(build, language, list))?;
+            /// `run.` GPUs that will get no code, and that are older than any that the compiler builds for.
+            "targets.too_old": List = |build| about_list(build, language, |list| too_old(build, language, list))?;
             /// `run.` GPUs that will get no code.
             "targets.uncovered": List = |build| about_list(build, language, |list| without_binary(build, language, list, false))?;
             /// `run.` GPUs that will get only PTX.
@@ -49,8 +51,8 @@ fn of_gpus(gpus: &[Gpu]) -> Reading {
 
 fn detected(build: &Build, language: Language, list: &Architectures) -> Known<Reading> {
     let wanted = build.request.run_on.gpus.iter().flat_map(|all| of_vendor(all.clone(), language));
-    let fix =
-        build.gpu_targets.listing(list, &[], &wanted.collect_vec(), "build for the GPUs of --run-on")?;
+    let wanted = wanted.filter(|gpu| !is_dropped(build, gpu)).collect_vec();
+    let fix = build.gpu_targets.listing(list, &[], &wanted, "build for the GPUs of --run-on")?;
     Ok(Reading::new(list.detects).fixed_by(fix))
 }
 
@@ -75,6 +77,34 @@ fn without_binary(build: &Build, language: Language, list: &Architectures, with_
     Ok(of_gpus(&gpus)
         .because(real.map(|(_, evidence)| evidence.clone()))
         .fixed_by(build.gpu_targets.listing(list, &kept, &gpus, "build for it too")?))
+}
+
+/// Whether nvcc refuses the GPU and takes a newer one. A GPU that is too new for it can still run PTX.
+fn is_dropped(build: &Build, gpu: &Gpu) -> bool {
+    /// The oldest GPUs of CUDA 11, 12 and 13, and then some that a later release may start from.
+    const NEWER: [u32; 5] = [35, 50, 75, 80, 90];
+    let Some((number, program)) =
+        gpu.capability().zip(build.gpu_compilers.program(Language::Cuda).ok().flatten())
+    else {
+        return false;
+    };
+    let compiler = build.toolchain.bare_compiler(Language::Cuda, program);
+    let takes = |number: u32| {
+        let target = GpuTarget::built(Gpu::named(&format!("sm_{number}"))?, "", false);
+        Some(compiler.compile_failure(&build.machine, "", &target.dry_run()).ok()?.is_none())
+    };
+    takes(number) == Some(false)
+        && NEWER.into_iter().any(|newer| newer > number && takes(newer) == Some(true))
+}
+
+fn too_old(build: &Build, language: Language, list: &Architectures) -> Known<Reading> {
+    // With no list, only a GPU that the user names is certain to be meant. A listed one is `refused`.
+    let is_meant = !list.targets.is_empty() || !build.request.run_on.gpus.is_empty();
+    let is_listed =
+        |gpu: &Gpu| list.targets.iter().any(|target| target.binary_runs_on(gpu) || target.ptx_runs_on(gpu));
+    let is_served = |gpu: &Gpu| Ok(is_listed(gpu) || !is_dropped(build, gpu));
+    let gpus = if is_meant { build.gpu_targets.unserved(language, is_served)? } else { Vec::new() };
+    Ok(of_gpus(&gpus))
 }
 
 fn without_kernels(build: &Build, place: &str) -> Known<Reading> {

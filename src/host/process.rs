@@ -143,9 +143,9 @@ fn collect(
             }
             Err(cause) => cause == RecvTimeoutError::Disconnected,
         };
-        // Waiting on the job object would also wait for descendants, such as the servers that MSVC starts.
-        let Some(status) = (if cfg!(windows) { child.inner_mut().try_wait() } else { child.try_wait() })?
-        else {
+        // Waiting on the job object or the process group would also wait for descendants, such as the servers
+        // that MSVC starts, and could lose the tool's own status among theirs.
+        let Some(status) = child.inner_mut().try_wait()? else {
             std::thread::sleep(Duration::from_micros(100));
             continue;
         };

@@ -84,6 +84,10 @@ impl Drop for Sandbox {
     }
 }
 
+pub fn can_confine_writes() -> bool {
+    in_thread(|| confine(&std::env::temp_dir(), true)).writes
+}
+
 /// A confinement cannot be lifted, so it is given a thread of its own.
 fn in_thread<T: Send>(work: impl FnOnce() -> T + Send) -> T {
     std::thread::scope(|scope| {

@@ -74,6 +74,17 @@ pub fn write(path: &Utf8Path, text: &str) -> io::Result<()> {
     fs::write(native_path(path), crate::base::stray_byte::restore(text))
 }
 
+pub fn write_script(path: &Utf8Path, text: &str) -> io::Result<()> {
+    write(path, text)?;
+    #[cfg(unix)]
+    fs::set_permissions(native_path(path), std::os::unix::fs::PermissionsExt::from_mode(0o755))?;
+    Ok(())
+}
+
+pub fn rename(from: &Utf8Path, to: &Utf8Path) {
+    let _ = fs::rename(native_path(from), native_path(to));
+}
+
 pub fn copy(from: &Utf8Path, to: &Utf8Path) -> io::Result<()> {
     refuse_if_interrupted()?;
     fs::copy(native_path(from), native_path(to))?;

@@ -3,9 +3,12 @@
 use std::ops::Deref;
 use std::rc::Rc;
 
+use camino::Utf8PathBuf;
+
 use super::Context;
-use crate::base::{Error, Result, suggestion};
+use crate::base::{Error, Overlay, Result, suggestion};
 use crate::knowledge::profile::Driver;
+use crate::syntax::command::Tool;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum DriverKind {
@@ -22,6 +25,33 @@ pub struct ChosenDriver {
     pub name: String,
     pub kind: DriverKind,
     spec: Rc<Driver>,
+}
+
+/// The command that starts a driver.
+pub struct Launch {
+    pub tool: Tool,
+    /// The Python that runs `setup.py` or a script, as written.
+    pub python: Option<String>,
+    pub folder: Utf8PathBuf,
+    /// The variables that carry options to the driver, beyond those of the request.
+    pub variables: Overlay,
+}
+
+impl Launch {
+    pub fn words(&self) -> Vec<String> {
+        let python = self.python.iter().cloned();
+        match &self.tool {
+            Tool::Pip(install) => [&install.words[..], &install.cmake_settings].concat(),
+            Tool::SetupPy(words) => python.chain(words.clone()).collect(),
+            Tool::Script(script, words) => {
+                // A script that the command gave to a shell need not be executable.
+                let shell =
+                    (self.python.is_none() && script.extension() == Some("sh")).then(|| "bash".into());
+                python.chain(shell).chain([script.to_string()]).chain(words.clone()).collect()
+            }
+            Tool::Cmake(_) => Vec::new(),
+        }
+    }
 }
 
 impl Deref for ChosenDriver {

@@ -110,6 +110,9 @@ impl GpuTargets {
         let mut lists = Vec::new();
         for spec in &self.cx.profile.gpu_spec(language).targets {
             if self.cx.holds_or(&spec.when, true)? {
+                if let Some(list) = self.projects_own(language, spec)? {
+                    return Ok(Some(list));
+                }
                 let mut settings = Vec::new();
                 for name in &spec.options {
                     settings.extend(
@@ -137,6 +140,37 @@ impl GpuTargets {
                 of_vendor(self.cx.machine.gpus()?, language).into_iter().map(GpuTarget::of).collect();
         } else if !list.spec.presets.contains(&value) {
             self.read_items(&value, &mut list)?;
+        }
+        Ok(Some(list))
+    }
+
+    /// The list in an option of the project's own, if the project sets CMake's variable from that.
+    fn projects_own(&self, language: Language, spec: &TargetList) -> Known<Option<Architectures>> {
+        let Some(variable) = spec.options.first().filter(|_| self.cx.profile.conventions.is_some()) else {
+            return Ok(None);
+        };
+        let outline = self.options.cmakelists.outline()?;
+        let Some(copy) = outline.copied_from.get(variable.trim_start_matches("CMAKE_")) else {
+            return Ok(None);
+        };
+        if !copy.is_certain && self.settings.requested(variable)?.is_some() {
+            return Ok(None);
+        }
+        let (name, setting) = (copy.what.clone(), self.settings.requested(&copy.what)?);
+        let spec = TargetList { options: vec![name.clone()], env: Vec::new(), ..spec.clone() };
+        let mut list = Architectures {
+            language,
+            spec,
+            name,
+            setting,
+            detects: false,
+            targets: Vec::new(),
+            malformed: Vec::new(),
+        };
+        self.read_items(&list.setting.clone().map(|setting| setting.value).unwrap_or_default(), &mut list)?;
+        // The project may have a spelling of its own.
+        if !std::mem::take(&mut list.malformed).is_empty() {
+            list.targets.clear();
         }
         Ok(Some(list))
     }

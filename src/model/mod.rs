@@ -21,6 +21,7 @@ mod generator;
 mod gpu_compilers;
 mod gpu_targets;
 mod installs;
+mod isa_levels;
 mod jobs;
 mod link;
 mod linker;
@@ -45,8 +46,8 @@ mod visual_studio;
 pub use self::{
     alternatives::*, apple::*, arguments::*, build::*, checkout::*, cmake_cache::*, cmakelists::*,
     compiler::*, context::*, driver::*, environment::*, finder::*, flags::*, generator::*, gpu_compilers::*,
-    gpu_targets::*, installs::*, jobs::*, link::*, linker::*, observed::*, options::*, path_search::*,
-    project::*, reading::*, request::*, rules::*, sdk_files::*, sdks::*, settings::*, studios::*, target::*,
-    toolchain::*, tools::*, visual_studio::*,
+    gpu_targets::*, installs::*, isa_levels::*, jobs::*, link::*, linker::*, observed::*, options::*,
+    path_search::*, project::*, reading::*, request::*, rules::*, sdk_files::*, sdks::*, settings::*,
+    studios::*, target::*, toolchain::*, tools::*, visual_studio::*,
 };
 use self::{cmake_context::*, memo::*, settings_file::*};

@@ -13,10 +13,14 @@ pub struct Observed {
     pub cleared: Vec<Stage>,
     /// `None` unless the configure passed.
     pub options: Option<ObservedOptions>,
+    /// The options that the user switched on, and that the configure read while they were on.
+    pub tested: Vec<String>,
     /// `None` unless the compile commands were read.
     pub isa: Option<ObservedIsa>,
     /// What the commands put into the binaries, and a command that shows it.
     pub gpu_code: BTreeMap<Language, (Vec<GpuTarget>, Evidence)>,
+    /// The entries that flow into those architectures.
+    pub gpu_leads: Vec<Lead>,
     /// The most bytes that one compile took, and its source.
     pub peak_memory: Option<(u64, String)>,
 }
@@ -34,6 +38,19 @@ pub struct ObservedIsa {
     pub used: BTreeSet<String>,
     /// Those that run with no test of the CPU, and the flags that enable them.
     pub baseline: BTreeMap<String, Vec<Evidence>>,
+    /// The entries that flow into those flags.
+    pub leads: Vec<Lead>,
+}
+
+/// An entry of CMake's cache that leads to a fault or to a flag, and whose other values may not.
+#[derive(Clone, Debug)]
+pub struct Lead {
+    pub name: String,
+    pub value: String,
+    /// The values that the cache lists for it.
+    pub choices: Vec<String>,
+    /// A condition on the way reads it, as opposed to an assignment further back.
+    pub is_guard: bool,
 }
 
 /// One cause of failure. A rule in `profiles/deep.toml` gives each kind its words and its severity.
@@ -53,6 +70,8 @@ pub struct Fault {
     pub detour: Option<String>,
     /// The command that failed, ready to paste.
     pub command: Option<String>,
+    /// The nearest comes first.
+    pub leads: Vec<Lead>,
 }
 
 macro_rules! fault_kinds {
@@ -70,10 +89,12 @@ macro_rules! fault_kinds {
 }
 
 fault_kinds! {
+    Driver "driver",
     Configure "configure",
     Package "package",
     OptionOff "option-off",
     FeatureDropped "feature-dropped",
+    ExtensionDropped "extension-dropped",
     LinkItem "link-item",
     Target "target",
     Input "input",
@@ -127,11 +148,17 @@ impl Fault {
             advice: Vec::new(),
             detour: None,
             command: None,
+            leads: Vec::new(),
         }
     }
 
     pub fn because(mut self, evidence: impl IntoIterator<Item = Evidence>) -> Self {
         self.evidence.extend(evidence);
+        self
+    }
+
+    pub fn led_to_by(mut self, leads: impl IntoIterator<Item = Lead>) -> Self {
+        self.leads.extend(leads);
         self
     }
 

@@ -10,7 +10,7 @@ use super::{CmakeCache, CmakeLists, Context, Memo, Settings, Variables};
 use crate::base::{Evidence, Fix, Known, Origin, Setting, is_switch, is_true, seems_off};
 use crate::knowledge::catalog::isa::{self, Extension};
 use crate::knowledge::profile::{Literal, OptionKind, OptionSpec, Profile};
-use crate::syntax::cmake::{Declaration, Event};
+use crate::syntax::cmake::{Declaration, Event, Value};
 
 #[derive(Default)]
 pub struct Effective {
@@ -217,6 +217,30 @@ impl Options {
             let enabled = self.enabled(|spec| spec.needs.iter().any(|name| name.get_ref() == need))?;
             Ok(enabled.into_iter().map(|(name, _)| name).collect())
         })
+    }
+
+    /// The innermost switches around the calls that look for this SDK or trial, for a project with no profile.
+    pub fn guarding(&self, need: &str) -> Known<Vec<String>> {
+        let Some(conventions) = &self.cx.profile.conventions else { return Ok(Vec::new()) };
+        let is_needed = |package: &str| {
+            let mut endings =
+                conventions.endings.iter().filter(|(ending, _)| package.to_uppercase().starts_with(*ending));
+            endings.any(|(_, spec)| spec.needs.iter().any(|name| name.get_ref() == need))
+        };
+        let (outline, mut guards) = (self.cmakelists.outline()?, Vec::new());
+        for event in outline.calls_to("enable_language").chain(outline.calls_to("find_package")) {
+            if event.is_certain && event.what.arguments.first().and_then(Value::known).is_some_and(is_needed)
+            {
+                let causes = self.cmakelists.causes_of(event)?;
+                guards.extend(
+                    causes
+                        .into_iter()
+                        .rfind(|(_, set)| is_switch(&set.value) && is_true(&set.value))
+                        .map(|(name, _)| name),
+                );
+            }
+        }
+        Ok(guards)
     }
 
     /// The fix that switches off those of `names` that a user can set.

@@ -34,7 +34,7 @@ fn repairer(args: &str) -> Repairer {
 fn report(repairer: &Repairer, configure: Configured, faults: Vec<Fault>) -> Report {
     let observed =
         Observed { faults, coverage: Coverage { configure, ..Coverage::default() }, ..Observed::default() };
-    Report::of_deep_check(repairer, observed, Parts::NONE, false)
+    Report::of_deep_check(repairer, observed.into(), Parts::NONE, false)
 }
 
 fn codes(report: &Report) -> Vec<&str> {
@@ -97,7 +97,7 @@ fn no_format_passes_a_check_that_is_incomplete() {
     let coverage = Coverage { incomplete: Some("it needs --online".into()), ..Coverage::default() };
     let report = Report::of_deep_check(
         &repairer(""),
-        Observed { coverage, ..Observed::default() },
+        Observed { coverage, ..Observed::default() }.into(),
         Parts::NONE,
         false,
     );

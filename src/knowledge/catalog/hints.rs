@@ -10,6 +10,7 @@ use serde::Deserialize;
 pub struct Hints {
     pub vendor_prefixes: Vec<String>,
     pub vendor_namespaces: Vec<String>,
+    pub portable_levels: Vec<String>,
     pub cpu_tests: Vec<String>,
     pub runtime_prefixes: Vec<String>,
     pub host_prefixes: Vec<String>,

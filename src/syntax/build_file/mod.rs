@@ -2,6 +2,7 @@
 
 pub mod makefile;
 pub mod ninja;
+pub mod recorded;
 
 use camino::{Utf8Path, Utf8PathBuf};
 

@@ -66,6 +66,12 @@ pub struct Outline {
     pub declared: IndexMap<String, Event<Declaration>>,
     /// Options that the user switched on and the project switches off.
     pub forced_off: IndexMap<String, Event<()>>,
+    /// The values that a cache variable's `STRINGS` property lists.
+    pub choices: IndexMap<String, Vec<String>>,
+    /// For a property such as `CUDA_ARCHITECTURES`, the project's own option that it or its variable is set to.
+    pub copied_from: IndexMap<String, Event<String>>,
+    /// The variables that the user gave, and that some condition reads.
+    pub tested: HashSet<String>,
     pub minimum_versions: Vec<Event<Version>>,
     /// Requests for old behaviour that CMake 4 removed.
     pub removed_features: Vec<Event<String>>,

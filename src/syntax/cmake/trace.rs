@@ -27,12 +27,6 @@ impl Stack<'_> {
         self.0.last().map_or("", String::as_str)
     }
 
-    /// The variable that the command sets, if it is `set`.
-    pub fn variable_set(&self) -> Option<&str> {
-        let first = self.text().strip_prefix(r#"{"args":[""#)?.split('"').next();
-        first.filter(|_| self.is("set"))
-    }
-
     pub fn is(&self, name: &str) -> bool {
         self.text()
             .rsplit_once(r#""cmd":""#)
@@ -50,7 +44,7 @@ impl Stack<'_> {
     }
 }
 
-pub fn parse(line: &str) -> Entry {
+fn parse(line: &str) -> Entry {
     let entry: Entry = serde_json::from_str(line).unwrap_or_default();
     Entry { name: entry.name.to_lowercase(), ..entry }
 }
@@ -73,6 +67,7 @@ pub fn visit(trace: impl BufRead, mut visitor: impl FnMut(&Stack)) {
 pub fn way_to(nodes: &[Node], line: usize) -> Option<Vec<&Command>> {
     nodes.iter().find_map(|node| match node {
         Node::Call(command) => (command.line == line).then(|| vec![command]),
+        Node::Block(command, _) if command.line == line => Some(vec![command]),
         Node::Block(_, body) => way_to(body, line),
         Node::If(branches) => branches.iter().enumerate().find_map(|(index, (_, body))| {
             let inner = way_to(body, line)?;

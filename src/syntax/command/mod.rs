@@ -39,6 +39,17 @@ pub struct Goal {
     pub configuration: Option<String>,
 }
 
+impl Goal {
+    /// From the arguments of `cmake --build`, or else of Make or Ninja.
+    pub fn of(words: &[&str], is_cmake: bool) -> Self {
+        let configuration = words.iter().tuple_windows().find(|(flag, _)| **flag == "--config");
+        Self {
+            targets: targets::named(words, is_cmake, false),
+            configuration: configuration.map(|(_, name)| name.to_string()),
+        }
+    }
+}
+
 /// The step that configures the build.
 #[derive(Clone)]
 pub struct Invocation {

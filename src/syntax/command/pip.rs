@@ -7,6 +7,13 @@ const WITH_VALUE: &str = "-c --constraint -t --target --prefix --root --src -i -
     --wheel-dir --progress-bar --root-user-action --reinstall-package --no-build-isolation-package --index-strategy --torch-backend \
     --use-feature --global-option --build-option --report --link-mode -p --python -e --editable -C --config-settings --config-setting";
 
+/// The options that bear on how a project is built, as opposed to where and whether it is installed.
+const FOR_BUILD: &str = "-C --config-settings --config-setting --no-build-isolation --no-build-isolation-package --use-pep517 \
+    --no-use-pep517 --check-build-dependencies --global-option --build-option --no-binary --only-binary --prefer-binary --pre \
+    --ignore-requires-python -c --constraint -i --index-url --extra-index-url --index --default-index --no-index -f --find-links \
+    --index-strategy --torch-backend --proxy --timeout --trusted-host --cert --offline --isolated --no-config --no-sources \
+    -p --python --system";
+
 #[derive(Clone, Debug, PartialEq)]
 pub enum Target {
     Folder(String),
@@ -22,6 +29,12 @@ pub struct Install {
     pub python: Option<String>,
     /// The command without its `-C cmake.*` settings.
     pub words: Vec<String>,
+    /// Those settings, as options.
+    pub cmake_settings: Vec<String>,
+    /// The words that start pip, up to `install` or `wheel`, and then those after it, where they bear on the build.
+    build_words: [Vec<String>; 2],
+    /// Each of the targets as it was written.
+    target_words: Vec<String>,
 }
 
 /// A package's name in the form that package indexes compare.
@@ -32,6 +45,7 @@ fn normal_name(name: &str) -> String {
 /// `launcher` is the number of words that start pip: 3 for `python -m pip`.
 pub fn parse(words: &[String], launcher: usize) -> Result<Install> {
     let mut install = Install { is_isolated: true, words: words[..launcher].into(), ..Install::default() };
+    install.build_words[0] = install.words.clone();
     let (mut rest, mut action, mut extra_arguments) = (words[launcher..].iter(), None, Vec::new());
     while let Some(word) = rest.next() {
         let takes_value = |option: &str| WITH_VALUE.split(' ').any(|name| name == option);
@@ -50,6 +64,7 @@ pub fn parse(words: &[String], launcher: usize) -> Result<Install> {
             ("-C" | "--config-settings" | "--config-setting", Some((key, value)))
                 if key.trim_start_matches("skbuild.").starts_with("cmake.") =>
             {
+                install.cmake_settings.push(format!("--config-settings={key}={value}"));
                 let define = |name| format!("-D{name}={value}");
                 match key.trim_start_matches("skbuild.").trim_start_matches("cmake.") {
                     "args" => extra_arguments.extend(value.split(';').map(String::from)),
@@ -66,11 +81,14 @@ pub fn parse(words: &[String], launcher: usize) -> Result<Install> {
             ("-p" | "--python", _) => {
                 install.python = Some(value.to_owned()).filter(|python| python.contains(SLASHES))
             }
-            ("-e" | "--editable", _) => install.targets.push(target(value)),
+            ("-e" | "--editable", _) => install.add_target(value),
             _ if word.starts_with('-') => {}
             _ if action.is_none() => action = Some(word.as_str()),
-            _ => install.targets.push(target(word)),
+            _ => install.add_target(word),
         }
+        let is_for_build = FOR_BUILD.split(' ').any(|name| name == option);
+        install.build_words[usize::from(action.is_some())]
+            .extend([word].into_iter().chain(separate).filter(|_| is_for_build).cloned());
         install.words.extend([word].into_iter().chain(separate).cloned());
     }
     install.cmake_words.extend(extra_arguments);
@@ -99,11 +117,31 @@ fn target(word: &str) -> Target {
 }
 
 impl Install {
+    fn add_target(&mut self, word: &str) {
+        self.targets.push(target(word));
+        self.target_words.push(word.into());
+    }
+
+    fn is_uv(&self) -> bool {
+        self.words[0].ends_with("uv")
+    }
+
+    pub fn without_cmake_settings(self) -> Self {
+        Self { cmake_settings: Vec::new(), ..self }
+    }
+
+    /// The command that builds one of the targets into `folder`, and fetches none of its dependencies.
+    pub fn only_building(&self, target: usize, folder: &str) -> Vec<String> {
+        let (action, into) = if self.is_uv() { ("install", "--target") } else { ("wheel", "--wheel-dir") };
+        let own = [action, "--no-deps", into, folder, &self.target_words[target]].map(String::from);
+        [&self.build_words[0][..], &own, &self.build_words[1], &self.cmake_settings].concat()
+    }
+
     /// The command with flags that force a rebuild, because a cached or installed wheel ignores all settings.
     pub fn rebuilding(&self, package: Option<&str>) -> Vec<String> {
         let mut words = self.words.clone();
         let has = |start: &str| self.words.iter().any(|word| word.starts_with(start));
-        let is_uv = self.words[0].ends_with("uv");
+        let is_uv = self.is_uv();
         words
             .extend((!has("--no-cache")).then(|| if is_uv { "--no-cache" } else { "--no-cache-dir" }.into()));
         if let Some(package) = package {
@@ -123,6 +161,25 @@ impl Install {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_command_that_only_builds_keeps_the_builds_options_and_no_others() {
+        let only_building = |line: &str, launcher| {
+            let install = parse(&Vec::from_iter(line.split(' ').map(String::from)), launcher).unwrap();
+            install.only_building(1, "/t").join(" ")
+        };
+        assert_eq!(
+            only_building(
+                "pip --python /p install -U --user numpy -e .[a] --prefix /x -Ccmake.args=-DA=1 --no-build-isolation",
+                1
+            ),
+            "pip --python /p wheel --no-deps --wheel-dir /t .[a] --no-build-isolation --config-settings=cmake.args=-DA=1"
+        );
+        assert_eq!(
+            only_building("uv pip install --system -t /x a b==1", 2),
+            "uv pip install --no-deps --target /t b==1 --system"
+        );
+    }
 
     #[test]
     fn paths_of_windows_are_paths() {

@@ -2,9 +2,12 @@
 
 mod causes;
 mod configure;
+mod drivers;
 mod forms;
 mod no_false_alarm;
 mod no_trace;
+mod packages;
+mod recommend;
 mod reports;
 
 use std::process::{Command, Output};
@@ -27,6 +30,8 @@ pub struct Project {
     flags: Vec<String>,
     /// What the command does after it has configured.
     then: String,
+    /// The whole command, for a build that something other than CMake starts.
+    driver: Option<String>,
 }
 
 impl Project {
@@ -45,6 +50,7 @@ impl Project {
             arguments: String::new(),
             flags: Vec::new(),
             then: "cmake --build out".into(),
+            driver: None,
         }
         .file("src/CMakeLists.txt", &format!("{start}\n{body}\n"))
     }
@@ -85,6 +91,31 @@ impl Project {
         Self { arguments: self.expand(arguments), ..self }
     }
 
+    fn started_by(self, line: &str) -> Self {
+        Self { driver: Some(self.expand(line)), ..self }
+    }
+
+    /// With a Python environment of its own, which has pip, setuptools and scikit-build-core.
+    fn with_python(self) -> Self {
+        let venv = format!("{} -m venv --without-pip --system-site-packages venv", lab("python/bin/python"));
+        let more = format!("echo {} > venv/lib/python3.11/site-packages/more.pth", lab("scikit-build"));
+        let project = self.after(&format!("{venv} && {more} && ln -s {} venv/bin", lab("packaging/bin/uv")));
+        project
+            .first_in_path("@/venv/bin")
+            .env("VIRTUAL_ENV", "@/venv")
+            .env("HOME", "@/home")
+            .env("PIP_NO_CACHE_DIR", "1")
+    }
+
+    /// The name, time and content of everything in these folders.
+    fn state_of(&self, folders: &str) -> String {
+        text(
+            &self.shell(&format!(
+                "find {folders} -printf '%p %T@ %m %l\\n' -type f -exec cksum {{}} \\; | sort"
+            )),
+        )
+    }
+
     fn flags(self, flags: &str) -> Self {
         Self { flags: shlex::split(flags).unwrap(), ..self }
     }
@@ -113,7 +144,8 @@ impl Project {
     }
 
     fn line(&self) -> String {
-        format!("cmake -S src -B out -G {} {} && {}", self.generator, self.arguments, self.then)
+        let cmake = format!("cmake -S src -B out -G {} {} && {}", self.generator, self.arguments, self.then);
+        self.driver.clone().unwrap_or(cmake)
     }
 
     fn command(&self, flags: &[&str]) -> Command {

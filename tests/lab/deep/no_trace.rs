@@ -13,9 +13,8 @@ use crate::world::BUILDPROBE;
 
 const NOBODY: u32 = 65534;
 
-/// The name, time and content of everything in the checkout and the build folder.
 fn state(project: &Project) -> String {
-    text(&project.shell("find src out -printf '%p %T@ %m %l\\n' -type f -exec cksum {} \\; | sort"))
+    project.state_of("src out")
 }
 
 #[test]

@@ -20,8 +20,11 @@ impl Reader<'_> {
         {
             state.expand(command.first_argument()).iter().for_each(|target| state.note_target(target));
         }
-        let is_noted =
-            ["add_subdirectory", "target_link_libraries", "target_compile_features"].contains(&name);
+        note_copy(state, command);
+        let lists_choices =
+            name == "set_property" && command.arguments.first().is_some_and(|first| first.text == "CACHE");
+        let is_noted = lists_choices
+            || ["add_subdirectory", "target_link_libraries", "target_compile_features"].contains(&name);
         if !is_noted && SET_NOTHING.split(' ').any(|start| name.starts_with(start)) {
             return;
         }
@@ -45,6 +48,12 @@ impl Reader<'_> {
             ("cmake_dependent_option", [variable, _, default, depends @ .., forced]) => {
                 assign::dependent_option(state, variable, default, depends, forced)
             }
+            ("set_property", [_, variable, _, property, values @ ..]) if property == "STRINGS" => {
+                let values: Option<_> =
+                    values.iter().flat_map(Value::items).map(|value| value.known().map(Into::into)).collect();
+                state.outline.choices.extend(variable.known().map(Into::into).zip(values));
+            }
+            ("set_property", _) => {}
             ("list" | "string", [verb, rest @ ..]) => return assign::list_or_string(state, name, verb, rest),
             ("get_filename_component", [result, path, mode, ..]) => {
                 state.set(result, Value::or_unknown(assign::filename_component(path, mode)))
@@ -89,6 +98,23 @@ impl Reader<'_> {
             _ => return false,
         }
         true
+    }
+}
+
+/// Notes `set(X_ARCHITECTURES ${OPTION})`, and the same for a target's property.
+fn note_copy(state: &mut State, command: &Command) {
+    let pairs = command
+        .arguments
+        .windows(2)
+        .filter(|pair| command.name.starts_with("set") && pair[0].text.ends_with("_ARCHITECTURES"));
+    for pair in pairs {
+        let source = pair[1].text.strip_prefix("${").and_then(|rest| rest.strip_suffix('}'));
+        if let Some(source) =
+            source.filter(|name| !name.starts_with("CMAKE_") && state.outline.declared.contains_key(*name))
+        {
+            let target = pair[0].text.trim_start_matches("CMAKE_").into();
+            state.outline.copied_from.insert(target, state.event(source.into()));
+        }
     }
 }
 

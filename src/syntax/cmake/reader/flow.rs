@@ -140,6 +140,9 @@ impl Reader<'_> {
             (state.location.line, state.reads) = (command.line, Reads::default());
             let words = state.expand_words(&command.arguments);
             let truth = if command.name == "else" { Some(true) } else { condition::evaluate(state, &words) };
+            state.outline.tested.extend(
+                state.reads.names.iter().filter(|name| state.context.cached(name).is_some()).cloned(),
+            );
             if let Some(reads) = state.enclosing.last_mut() {
                 reads.names.append(&mut state.reads.names);
                 reads.is_assumed |= state.reads.is_assumed;

@@ -1,0 +1,120 @@
+//! The changes that `recommend --deep` tries after a deep check has failed, the likeliest first.
+
+use itertools::Itertools;
+
+use crate::base::{Cost, Fix, Gpu, Known, Language, is_switch, is_true};
+use crate::knowledge::catalog::isa;
+use crate::knowledge::profile::Literal;
+use crate::model::{Build, Fault, FaultKind, Lead, Observed, are_isa_levels, isa_levels_for, of_vendor};
+use crate::syntax::diagnostics::fixed;
+
+/// `build` is the user's own request, which decides what a change costs.
+pub fn candidates(build: &Build, observed: &Observed) -> Known<Vec<Fix>> {
+    let mut settings = Vec::new();
+    for fault in
+        observed.faults.iter().filter(|fault| fault.is_proven && fault.kind != FaultKind::UntriedWerror)
+    {
+        settings.extend(advised(fault));
+        for lead in &fault.leads {
+            settings.extend(ways_around(build, fault, lead)?.into_iter().map(|value| (lead, value)));
+        }
+    }
+    let cpus = build.target.run_cpus()?.into_iter().map(|(cpu, _)| cpu).collect_vec();
+    let is_lacked = |name: &String| cpus.iter().any(|cpu| !cpu.features.contains(name));
+    for isa in observed.isa.iter().filter(|isa| isa.baseline.keys().any(is_lacked)) {
+        let enables_too_much = |lead: &&Lead| {
+            let words = lead.name.split('_').collect_vec();
+            let named = (0..words.len()).find_map(|start| isa::spelt(&words[start..].concat()));
+            let is_native = words.iter().any(|word| word.eq_ignore_ascii_case("native"));
+            is_switch(&lead.value)
+                && is_true(&lead.value)
+                && (is_native || named.is_some_and(|one| is_lacked(&one.name)))
+        };
+        for lead in isa.leads.iter().filter(|lead| are_isa_levels(&lead.choices)) {
+            let levels = isa_levels_for(&lead.choices, &cpus).into_iter();
+            settings.extend(levels.map(|level| (lead, Literal::Text(level.clone()))));
+        }
+        let switches =
+            isa.leads.iter().filter(enables_too_much).chain(isa.leads.iter().filter(|lead| lead.is_guard));
+        settings.extend(switches.filter_map(|lead| Some((lead, opposite(lead)?))));
+    }
+    for (language, (targets, _)) in &observed.gpu_code {
+        let is_served =
+            |gpu: &Gpu| Ok(targets.iter().any(|one| one.binary_runs_on(gpu) || one.ptx_runs_on(gpu)));
+        if !build.gpu_targets.unserved(*language, is_served)?.is_empty() {
+            for lead in &observed.gpu_leads {
+                settings.extend(for_run_gpus(build, lead, *language)?.map(|value| (lead, value)));
+            }
+        }
+    }
+    let is_new = |(lead, value): &(&Lead, Literal)| value.for_cmake() != lead.value;
+    settings.into_iter().filter(is_new).map(|(lead, value)| fix(build, lead, &value)).collect()
+}
+
+fn fix(build: &Build, lead: &Lead, value: &Literal) -> Known<Fix> {
+    let fix = build.settings.setting_fix(String::new(), &[(&lead.name, value)])?;
+    // Another choice than the user's own is another feature.
+    let is_overridden = build.settings.requested(&lead.name)?.is_some();
+    Ok(Fix { cost: if is_overridden { Cost::Request } else { Cost::Default }, ..fix })
+}
+
+fn opposite(lead: &Lead) -> Option<Literal> {
+    is_switch(&lead.value).then(|| Literal::Bool(!is_true(&lead.value)))
+}
+
+/// The settings that the project's own message asks for.
+fn advised(fault: &Fault) -> impl Iterator<Item = (&Lead, Literal)> {
+    let quoted = fault.evidence.iter().filter(|row| row.is_quotation);
+    quoted.flat_map(|row| fixed!(r"-D(\w+)=(\w+)").captures_iter(&row.text)).filter_map(|found| {
+        let lead = fault.leads.iter().find(|lead| lead.name == found[1])?;
+        let is_listed = lead.choices.is_empty() && is_switch(&found[2])
+            || lead.choices.iter().any(|one| one.starts_with(&found[2]));
+        is_listed.then(|| (lead, Literal::Text(found[2].into())))
+    })
+}
+
+/// The other values of an entry that leads to a fault.
+fn ways_around(build: &Build, fault: &Fault, lead: &Lead) -> Known<Vec<Literal>> {
+    if are_isa_levels(&lead.choices) {
+        let cpus = build.target.run_cpus()?.into_iter().map(|(cpu, _)| cpu).collect_vec();
+        return Ok(isa_levels_for(&lead.choices, &cpus).into_iter().cloned().map(Literal::Text).collect());
+    } else if fault.kind == FaultKind::Flags && lists_gpus(lead) {
+        let is_refused = |item: &&str| {
+            fault
+                .subject
+                .contains(&format!("_{}'", item.replace('.', "").split('-').next().unwrap_or_default()))
+        };
+        let kept = Some(lead.value.split(';').filter(|item| !is_refused(item)).join(";"))
+            .filter(|kept| !kept.is_empty());
+        return Ok(for_run_gpus(build, lead, Language::Cuda)?
+            .into_iter()
+            .chain(kept.map(Literal::Text))
+            .collect());
+    }
+    // Many switches flow into a fault by chance, so only those on the way to it are turned.
+    let choices = lead.choices.iter().filter(|_| lead.is_guard).cloned().map(Literal::Text);
+    Ok(if lead.choices.is_empty() {
+        Vec::from_iter(opposite(lead).filter(|_| lead.is_guard))
+    } else {
+        choices.collect()
+    })
+}
+
+fn lists_gpus(lead: &Lead) -> bool {
+    let holds_gpus = fixed!(r"^((sm_|compute_|gfx)?(\d\d+[a-f]?|\d+\.\d)(-real|-virtual|\+PTX)?[; ,]?)+$")
+        .is_match(&lead.value);
+    let is_named_so = fixed!(r"(?i)(cuda|gpu|hip).*(arch|target)|compute.*cap").is_match(&lead.name);
+    !is_switch(&lead.value) && (holds_gpus && !lead.name.ends_with("_STANDARD") || is_named_so)
+}
+
+/// The GPUs that must run the result, spelt as the entry's present value is.
+fn for_run_gpus(build: &Build, lead: &Lead, language: Language) -> Known<Option<Literal>> {
+    let spelt = |gpu: Gpu| match gpu.capability().filter(|_| !lead.value.starts_with("sm_")) {
+        Some(number) if lead.value.contains('.') => format!("{}.{}", number / 10, number % 10),
+        Some(number) => number.to_string(),
+        None => gpu.target,
+    };
+    let gpus = build.gpu_targets.run_gpus()?.into_iter().flat_map(|gpus| of_vendor(gpus, language));
+    let value = gpus.map(spelt).unique().join(";");
+    Ok((lists_gpus(lead) && !value.is_empty()).then_some(Literal::Text(value)))
+}
