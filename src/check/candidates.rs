@@ -14,7 +14,6 @@ pub fn candidates(build: &Build, observed: &Observed) -> Known<Vec<Fix>> {
     for fault in
         observed.faults.iter().filter(|fault| fault.is_proven && fault.kind != FaultKind::UntriedWerror)
     {
-        settings.extend(advised(fault));
         for lead in &fault.leads {
             settings.extend(ways_around(build, fault, lead)?.into_iter().map(|value| (lead, value)));
         }
@@ -48,13 +47,20 @@ pub fn candidates(build: &Build, observed: &Observed) -> Known<Vec<Fix>> {
         }
     }
     let is_new = |(lead, value): &(&Lead, Literal)| value.for_cmake() != lead.value;
-    settings.into_iter().filter(is_new).map(|(lead, value)| fix(build, lead, &value)).collect()
+    let settings = settings.into_iter().filter(is_new).map(|(lead, value)| (lead.name.as_str(), value));
+    observed
+        .faults
+        .iter()
+        .flat_map(advised)
+        .chain(settings)
+        .map(|(name, value)| fix(build, name, &value))
+        .collect()
 }
 
-fn fix(build: &Build, lead: &Lead, value: &Literal) -> Known<Fix> {
-    let fix = build.settings.setting_fix(String::new(), &[(&lead.name, value)])?;
+fn fix(build: &Build, name: &str, value: &Literal) -> Known<Fix> {
+    let fix = build.settings.setting_fix(String::new(), &[(name, value)])?;
     // Another choice than the user's own is another feature.
-    let is_overridden = build.settings.requested(&lead.name)?.is_some();
+    let is_overridden = build.settings.requested(name)?.is_some();
     Ok(Fix { cost: if is_overridden { Cost::Request } else { Cost::Default }, ..fix })
 }
 
@@ -62,15 +68,15 @@ fn opposite(lead: &Lead) -> Option<Literal> {
     is_switch(&lead.value).then(|| Literal::Bool(!is_true(&lead.value)))
 }
 
-/// The settings that the project's own message asks for.
-fn advised(fault: &Fault) -> impl Iterator<Item = (&Lead, Literal)> {
-    let quoted = fault.evidence.iter().filter(|row| row.is_quotation);
-    quoted.flat_map(|row| fixed!(r"-D(\w+)=(\w+)").captures_iter(&row.text)).filter_map(|found| {
-        let lead = fault.leads.iter().find(|lead| lead.name == found[1])?;
-        let is_listed = lead.choices.is_empty() && is_switch(&found[2])
-            || lead.choices.iter().any(|one| one.starts_with(&found[2]));
-        is_listed.then(|| (lead, Literal::Text(found[2].into())))
-    })
+/// The settings that the project's own message asks for. A path there is only an example.
+fn advised(fault: &Fault) -> impl Iterator<Item = (&str, Literal)> {
+    let quoted = fault
+        .evidence
+        .iter()
+        .filter(|row| row.is_quotation && [FaultKind::Configure, FaultKind::Package].contains(&fault.kind));
+    let found =
+        quoted.flat_map(|row| fixed!(r"-D(\w+)=(\w+)(?:[.,]?(?:\s|$)|['\x22`)])").captures_iter(&row.text));
+    found.map(|found| found.extract()).map(|(_, [name, value])| (name, Literal::Text(value.into())))
 }
 
 /// The other values of an entry that leads to a fault.

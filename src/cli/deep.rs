@@ -34,7 +34,7 @@ impl DeepArguments {
 
     pub fn observe(&self, build: &Build) -> Result<Observed> {
         let launch = launch(build)?;
-        deep::admit(build, launch.as_ref())?;
+        deep::admit(build, launch.as_ref(), self.online)?;
         let time = Duration::from_secs(self.budget.unwrap_or(DEFAULT_SECONDS).into());
         let budget = Budget { time, is_spent_whole: self.budget.is_some() };
         Ok(deep::observe(build, launch.as_ref(), budget, self.online))

@@ -120,13 +120,7 @@ impl<'a> Configure<'a> {
         fault.evidence.extend(texts.map(|text| Evidence::quotation("CMake says", text)));
         fault.command = Some(self.pasted.clone());
         let named = first.text.split(|c: char| !c.is_ascii_alphanumeric() && c != '_').unique();
-        let named = named.filter_map(|word| {
-            leads::of_entry(
-                origins,
-                word.strip_prefix('D').filter(|name| origins.cache.contains_key(*name)).unwrap_or(word),
-                true,
-            )
-        });
+        let named = named.filter_map(|word| leads::of_entry(origins, word, true));
         let fault = origins.explain(fault, std::slice::from_ref(&stack)).led_to_by(named);
         let is_package =
             first.is_about_missing_package() || stack.last().is_some_and(|last| last.name == "find_package");

@@ -48,6 +48,8 @@ pub struct Names {
     pub definitions: HashSet<Name>,
     pub scopes: HashSet<Name>,
     pub macros: HashSet<Name>,
+    /// The value of each macro that is defined as a number. It is `None` if two definitions differ.
+    pub numbers: HashMap<Name, Option<i64>>,
 }
 
 fn is_vendors(name: &[u8], scope: &[u8]) -> bool {
@@ -132,6 +134,10 @@ impl Files {
             names.definitions.extend(outline.definitions.iter().filter(|_| is_own));
             names.scopes.extend(&outline.scopes);
             names.macros.extend(&outline.macros);
+            for (name, number) in outline.numbers.iter().filter(|_| !is_own) {
+                let known = names.numbers.entry(*name).or_insert(Some(*number));
+                *known = known.filter(|known| known == number);
+            }
             // An SDK may declare its functions in a way that reads like a call.
             names.mentions.extend(outline.calls.iter().filter(|_| !is_own));
         }

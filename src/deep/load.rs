@@ -1,14 +1,16 @@
 //! Asks the loader whether it finds all that the linked programs need. None of their code is run.
 
-use camino::Utf8Path;
+use camino::{Utf8Path, Utf8PathBuf};
 use itertools::Itertools;
 
 use super::command::Command;
 use super::executor::Executor;
 use super::graph::StepId;
+use super::libraries;
 use super::origins::Origins;
 use super::workspace::{Deadline, OUT_OF_TIME};
 use crate::base::{Evidence, Known, Unknown};
+use crate::host::tree;
 use crate::knowledge::catalog::hints::HINTS;
 use crate::model::{Fault, FaultKind};
 use crate::syntax::build_file::{Action, Artifact};
@@ -21,10 +23,13 @@ fn command(executor: &Executor, id: StepId) -> Command {
     }
 }
 
+/// Whether a shared library links those of a package, as an extension links `torch/lib/libc10.so`.
 fn links_python_package(executor: &Executor, id: StepId) -> bool {
-    let is_packages = |word: &String| word.contains("/site-packages/") || word.contains("/dist-packages/");
-    executor.graph.steps[id].action == Action::Link(Artifact::Shared)
-        && executor.command(id).words.iter().any(is_packages)
+    let command = executor.command(id);
+    let mut paths = command.values("-L").map(|folder| command.path(folder)).chain(libraries::named(&command));
+    let is_in_package =
+        |path: Utf8PathBuf| path.ancestors().take(3).any(|folder| tree::exists(&folder.join("__init__.py")));
+    executor.graph.steps[id].action == Action::Link(Artifact::Shared) && paths.any(is_in_package)
 }
 
 pub fn problems(executor: &Executor, id: StepId, deadline: Deadline) -> Known<Vec<LoadProblem>> {

@@ -42,25 +42,34 @@ use crate::base::{Error, Known, Result, Unknown, abridged};
 use crate::host::{self, progress, tree};
 use crate::machine::Secrets;
 use crate::model::{Build, Launch, Observed, SubmoduleState};
+use crate::syntax::command::Tool;
 
 /// Says why a build cannot be checked deeply, if it cannot. `launch` is `None` for plain CMake.
-pub fn admit(build: &Build, launch: Option<&Launch>) -> Result<()> {
-    let source = build.project.cmake_source();
-    let has = |name: &&str| tree::is_file(&build.project.source().join(name));
-    let has_project = tree::is_file(&source.join("CMakeLists.txt"))
-        || launch.is_some() && ["setup.py", "pyproject.toml"].iter().any(has);
-    if build.request.command.package.is_none() && !(build.checkout.is_present && has_project) {
-        let advice = "run it on a checkout, or leave out --deep";
-        return Err(Error::new(format!(
-            "--deep configures the project, and there is no CMakeLists.txt in {source}"
-        ))
-        .help(advice));
+pub fn admit(build: &Build, launch: Option<&Launch>, is_online: bool) -> Result<()> {
+    let source = build.project.source();
+    let top = match launch.map(|launch| (launch, &launch.tool)) {
+        None | Some((_, Tool::Cmake(_))) => build.project.cmake_source().join("CMakeLists.txt"),
+        Some((launch, Tool::SetupPy(words))) => launch.folder.join(&words[0]),
+        Some((_, Tool::Script(script, _))) => script.clone(),
+        Some((_, Tool::Pip(_))) if tree::is_file(&source.join("setup.py")) => source.join("setup.py"),
+        Some((_, Tool::Pip(_))) => source.join("pyproject.toml"),
+    };
+    if build.request.command.package.is_none() && !(build.checkout.is_present && tree::is_file(&top)) {
+        let (name, folder) = (top.file_name().unwrap_or_default(), top.parent().unwrap_or(&source));
+        let error = Error::new(format!("--deep configures the project, and there is no {name} in {folder}"));
+        return Err(error.help("run it on a checkout, or leave out --deep"));
     } else if launch.is_some() && !host::sandbox::can_confine_writes() {
         let advice =
             "that takes Linux 5.19 or later, with Landlock; give the cmake command, or leave out --deep";
         let name = &build.driver.name;
         return Err(Error::new(format!("--deep cannot keep {name} from installing anything on this system"))
             .help(advice));
+    }
+    let uses_index =
+        matches!(launch.map(|launch| &launch.tool), Some(Tool::Pip(install)) if install.uses_index());
+    if let Some(package) = build.request.command.package.as_ref().filter(|_| uses_index && !is_online) {
+        let error = Error::new(format!("--deep has to download {package}, which only --online allows"));
+        return Err(error.help("pass --online, or unpack its source distribution and check that folder"));
     }
     for state in [SubmoduleState::Empty, SubmoduleState::Moved] {
         if build.request.command.updates_submodules && !build.checkout.submodules(state)?.is_empty() {

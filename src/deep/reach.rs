@@ -12,7 +12,7 @@ use super::executor::Executor;
 use super::flags::{Defaults, Flags, Group};
 use super::graph::StepId;
 use super::headers::{File, FileId, Files, Names};
-use crate::syntax::c::{Branch, Macro, Name, Outline};
+use crate::syntax::c::{Branch, Condition, Macro, Name, Outline};
 
 /// A reason to compile a file early. The numbers are indices into `Files::holders` and `Files::all`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -24,6 +24,8 @@ pub enum Suspicion {
     Error(FileId),
     /// An `#error` or a `static_assert` about a macro of an outside header.
     VersionCheck(FileId),
+    /// One that fails, going by the number that the outside header gives the macro.
+    FailingVersionCheck(FileId),
     /// A vendor's name that the installed SDK has dropped, or does not have yet.
     UnknownVendorName(Name),
     /// A call of a function that no file declares.
@@ -256,19 +258,26 @@ impl<'a> Walker<'a> {
             taken.filter(|(_, takes)| *takes != Some(false)).map(|(one, takes)| (one, takes.is_some())),
         );
         let is_outsides = |name: &Name| outside.macros.contains(name) && !own.macros.contains(name);
-        let mut checks_version = outline.asserted.iter().any(is_outsides);
+        let mut checks_version =
+            outline.assertions.iter().flat_map(Condition::names).any(|name| is_outsides(&name));
+        // The definition may be in a branch that is not taken, so this is not used to follow includes.
+        let likely = |name: Name| match (self.lookup(name), outside.numbers.get(&name)) {
+            (Macro::Unknown, Some(number)) if is_outsides(&name) => Macro::Defined(*number),
+            (known, _) => known,
+        };
+        let mut fails = outline.assertions.iter().any(|condition| condition.holds(&likely) == Some(false));
         for branch in &outline.errors {
             match (takes(*branch), branch) {
                 (Some(true), _) => resolved.suspicions.push((Suspicion::Error(id), true)),
                 (None, Some(branch)) => {
-                    checks_version |= outline.condition(*branch).names().iter().any(is_outsides)
+                    checks_version |= outline.condition(*branch).names().iter().any(is_outsides);
+                    fails |= outline.takes(Some(*branch), &likely) == Some(true);
                 }
                 _ => {}
             }
         }
-        resolved
-            .suspicions
-            .extend((checks_version && files.all[id].is_own).then_some((Suspicion::VersionCheck(id), true)));
+        let suspicion = if fails { Suspicion::FailingVersionCheck(id) } else { Suspicion::VersionCheck(id) };
+        resolved.suspicions.extend((checks_version && files.all[id].is_own).then_some((suspicion, true)));
         resolved
     }
 }

@@ -39,6 +39,9 @@ impl Feature {
     fn worth(self) -> u64 {
         use Suspicion::*;
         match self {
+            // Few files have this one, and it is nearly always right.
+            Self::Suspicion(FailingVersionCheck(_), true) => 1_000_000,
+            Self::Suspicion(FailingVersionCheck(_), false) => 50_000,
             Self::Suspicion(MissingHeader(_) | Error(_), true) => 100_000,
             Self::Suspicion(UnknownVendorName(_) | UndeclaredCall(_), true) => 30_000,
             Self::Suspicion(VersionCheck(_) | ShadowedHeader(_), true) => 10_000,

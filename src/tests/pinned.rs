@@ -29,7 +29,7 @@ const SAMPLE: [&str; 13] = [
     "windows.toml: Visual Studio needs no prompt",
 ];
 
-/// The closing count of unchecked rules is not pinned.
+/// The closing remarks on unchecked rules and on what was tried are not pinned.
 fn recommendation(repairer: &Repairer) -> Option<Recommendation> {
     Recommendation::new(repairer).map(|found| Recommendation { remarks: found.caveats.clone(), ..found })
 }

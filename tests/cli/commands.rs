@@ -93,10 +93,10 @@ fn a_deep_check_is_refused_with_the_reason_where_it_has_nothing_to_run() {
     let desk = Desk::new();
     desk.write("machine.json", include_str!("../formats/snapshot-1.json"));
     desk.run("check --deep").is(2, &["there is no CMakeLists.txt"]);
-    desk.run("check --deep -- pip install vllm==0.6.6").is(2, &["--deep"]);
+    desk.run("check --deep -- pip install vllm==0.6.6").is(2, &["download vllm, which only --online allows"]);
     desk.write("CMakeLists.txt", "project(Torch C)");
     desk.run("check --deep --machine machine.json").is(2, &["a snapshot does not have"]);
-    desk.run("check --deep --profile pytorch --project-version 2.4").is(2, &["starts with setup.py"]);
+    desk.run("check --deep --profile pytorch --project-version 2.4").is(2, &["there is no setup.py"]);
     desk.run("check --budget 5").is(2, &["--deep"]);
     desk.write(".gitmodules", "[submodule \"dep\"]\n\tpath = dep\n\turl = ../dep\n");
     std::fs::create_dir(desk.path("dep")).unwrap();

@@ -36,6 +36,7 @@ fn each_of_the_readmes_commands_gives_a_verdict() {
     let desk = desk.first_in_path("bin");
     let expected = [
         "built with cmake",
+        "Configured",
         "vLLM 0.6.6",
         "PyTorch 2.6 (from",
         "PyTorch 2.4",

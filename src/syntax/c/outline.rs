@@ -23,9 +23,11 @@ pub struct Outline {
     pub includes: Vec<Include>,
     /// The branches that hold an `#error`.
     pub errors: Vec<Branch>,
-    /// The names that have to do with a version in a `static_assert`.
-    pub asserted: Vec<Name>,
+    /// The conditions of each `static_assert` that is about a version.
+    pub assertions: Vec<Condition>,
     pub macros: Vec<Name>,
+    /// The macros that it defines as a number.
+    pub numbers: Vec<(Name, i64)>,
     /// The names that its macros mention, which any file that uses one of them may define.
     pub in_macros: Vec<Name>,
     /// The names that it calls as functions.
@@ -59,6 +61,8 @@ struct Reader<'a> {
     is_vendors: Picker<'a>,
     /// The function whose parameters have begun, until a `;` or a body follows.
     function: Option<Name>,
+    /// The tokens since `static_assert`, until its `;`.
+    assertion: Option<Vec<Token<'a>>>,
 }
 
 fn make_set<T: Ord>(items: &mut Vec<T>) {
@@ -69,7 +73,13 @@ fn make_set<T: Ord>(items: &mut Vec<T>) {
 
 impl Outline {
     pub fn of(text: &[u8], is_vendors: Picker) -> Self {
-        let mut reader = Reader { outline: Self::default(), open: Vec::new(), is_vendors, function: None };
+        let mut reader = Reader {
+            outline: Self::default(),
+            open: Vec::new(),
+            is_vendors,
+            function: None,
+            assertion: None,
+        };
         let (mut lexer, mut line) = (Lexer { rest: text }, Vec::new());
         // The last tokens of the lines before, since a declaration's type may stand on a line of its own.
         let mut earlier = [Token::Mark(b';'); 3];
@@ -88,7 +98,6 @@ impl Outline {
         }
         let mut outline = reader.outline;
         let Self {
-            asserted,
             macros,
             in_macros,
             calls,
@@ -100,9 +109,7 @@ impl Outline {
             vendor_names,
             ..
         } = &mut outline;
-        [asserted, macros, in_macros, calls, mentions, prototypes, definitions, scopes]
-            .into_iter()
-            .for_each(make_set);
+        [macros, in_macros, calls, mentions, prototypes, definitions, scopes].into_iter().for_each(make_set);
         [calls_by_branch, vendor_names].into_iter().for_each(make_set);
         outline
     }
@@ -138,7 +145,7 @@ impl Outline {
     }
 }
 
-impl Reader<'_> {
+impl<'a> Reader<'a> {
     fn branch(&self) -> Branch {
         self.open.last().map(|(branch, _)| *branch)
     }
@@ -166,7 +173,7 @@ impl Reader<'_> {
         self.open.push((self.outline.branches.len() as u32 - 1, earlier));
     }
 
-    fn directive(&mut self, name: &[u8], rest: &[Token]) {
+    fn directive(&mut self, name: &[u8], rest: &[Token<'a>]) {
         match (name, rest) {
             (b"if", _) => self.open(Condition::parse(rest), Vec::new()),
             (b"ifdef", [Token::Word(name), ..]) => self.open(Condition::Defined(Name::of(name)), Vec::new()),
@@ -184,6 +191,11 @@ impl Reader<'_> {
             (b"error", _) => self.outline.errors.push(self.branch()),
             (b"define", [Token::Word(name), ..]) => {
                 self.define(Name::of(name));
+                if let Condition::Number(number) =
+                    Condition::parse(rest.get(1..rest.len().min(4)).unwrap_or_default())
+                {
+                    self.outline.numbers.extend((rest.len() <= 4).then_some((Name::of(name), number)));
+                }
                 self.outline.pastes |= rest.windows(2).any(|pair| pair == [Token::Mark(b'#'); 2]);
                 let own_name = self.outline.mentions.len();
                 self.code(rest, &mut [Token::Word(b"define"); 3]);
@@ -204,8 +216,33 @@ impl Reader<'_> {
         self.outline.macros.push(name);
     }
 
-    fn code<'t>(&mut self, line: &[Token<'t>], earlier: &mut [Token<'t>; 3]) {
+    /// Keeps the condition of each `static_assert` that is about a version.
+    fn follow_assertion(&mut self, token: Token<'a>) {
+        let is_version = |word: &[u8]| {
+            [&b"VERSION"[..], b"MAJOR", b"MINOR"]
+                .iter()
+                .any(|part| memchr::memmem::find(word, part).is_some())
+        };
+        match (token, &mut self.assertion) {
+            (Token::Word(b"static_assert" | b"_Static_assert"), _) => self.assertion = Some(Vec::new()),
+            (Token::Mark(b';'), Some(_)) => {
+                let tokens = self.assertion.take().unwrap_or_default();
+                if let [Token::Mark(b'('), inner @ .., Token::Mark(b')')] = &tokens[..]
+                    && inner.iter().any(|token| matches!(token, Token::Word(word) if is_version(word)))
+                {
+                    let condition =
+                        inner.split(|token| *token == Token::Mark(b',')).next().unwrap_or_default();
+                    self.outline.assertions.push(Condition::parse(condition));
+                }
+            }
+            (_, Some(tokens)) => tokens.push(token),
+            (_, None) => {}
+        }
+    }
+
+    fn code(&mut self, line: &[Token<'a>], earlier: &mut [Token<'a>; 3]) {
         use Token::{Mark, Word};
+        line.iter().for_each(|token| self.follow_assertion(*token));
         let (branch, outline) = (self.branch(), &mut self.outline);
         let mut is_in_expression = false;
         outline.uses_modules |= matches!(
@@ -213,7 +250,6 @@ impl Reader<'_> {
             [Word(b"export"), Word(b"module"), ..]
                 | [Word(b"import" | b"module"), Word(_) | Mark(b'<' | b';' | b':'), ..]
         ) && line.last() == Some(&Mark(b';'));
-        let mut is_asserted = matches!(earlier, [_, Word(b"static_assert"), Mark(b'(')]);
         for (index, token) in line.iter().enumerate() {
             if let Word(word) = *token {
                 let name = Name::of(word);
@@ -250,14 +286,6 @@ impl Reader<'_> {
                 if (self.is_vendors)(word, scope) {
                     outline.vendor_names.push((branch, name));
                 }
-                if is_asserted
-                    && [&b"VERSION"[..], b"MAJOR", b"MINOR"]
-                        .iter()
-                        .any(|part| memchr::memmem::find(word, part).is_some())
-                {
-                    outline.asserted.push(name);
-                }
-                is_asserted |= matches!(word, b"static_assert" | b"_Static_assert");
             }
             match token {
                 Mark(b';') => outline.prototypes.extend(self.function.take()),
@@ -301,7 +329,7 @@ mod tests {
     fn a_call_is_told_from_what_may_be_a_definition() {
         let outline = outline(
             "namespace n { int\nf(int x) { return g(x) + p->h(cudnnOld(\"i(\"), thrust::j); } }\n\
-             WRAP(k)\nstatic_assert(\nZ_VERSION == 2);\n#define P(x) x ## _\n",
+             WRAP(k)\nstatic_assert(\nZ_VERSION == 2, \"old\");\n#define N (3)\n#define P(x) x ## _\n",
         );
         let mentioned = ["f", "g", "h", "i", "k"].map(|name| outline.mentions(Name::of(name)));
         assert_eq!(mentioned, [true, false, false, false, true]);
@@ -309,7 +337,8 @@ mod tests {
             outline.vendor_names,
             ["cudnnOld", "j"].map(|name| (None, Name::of(name))).into_iter().sorted().collect_vec()
         );
-        assert_eq!((outline.scopes, outline.asserted), (vec![Name::of("n")], vec![Name::of("Z_VERSION")]));
+        assert_eq!((outline.scopes, outline.numbers), (vec![Name::of("n")], vec![(Name::of("N"), 3)]));
+        assert_eq!(outline.assertions[0].holds(&|_| Macro::with_value("3")), Some(false));
         assert_eq!(outline.definitions, [Name::of("f")]);
         assert!(outline.pastes && !outline.uses_modules);
     }

@@ -126,6 +126,10 @@ impl Install {
         self.words[0].ends_with("uv")
     }
 
+    pub fn uses_index(&self) -> bool {
+        !self.words.iter().any(|word| word == "--no-index")
+    }
+
     pub fn without_cmake_settings(self) -> Self {
         Self { cmake_settings: Vec::new(), ..self }
     }
