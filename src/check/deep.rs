@@ -140,7 +140,14 @@ fn is_same_cause(known: &Finding, real: &Finding, fault: &Fault) -> bool {
 
 /// A rule that is as severe has the better words, and fixes that were tried. The real tool has the proof.
 fn merged(real: Finding, same: Vec<Finding>) -> Finding {
-    let fixes = same.iter().flat_map(|known| known.fixes.clone()).chain(real.fixes.clone());
+    let tried = same.iter().flat_map(|known| known.fixes.clone()).collect_vec();
+    let is_tried = |advice: &OfferedFix| {
+        tried
+            .iter()
+            .flat_map(|fix| &fix.changes)
+            .any(|change| advice.text.contains(&format!("{}=", change.name())))
+    };
+    let fixes = tried.iter().chain(real.fixes.iter().filter(|advice| !is_tried(advice))).cloned();
     let fixes = fixes.unique_by(|fix| fix.lines.clone()).collect();
     let Some(known) =
         same.into_iter().min_by_key(|known| known.severity).filter(|known| known.severity <= real.severity)

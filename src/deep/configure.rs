@@ -14,6 +14,7 @@ use crate::host::{self, progress, tree};
 use crate::machine::Outcome;
 use crate::model::{Build, Fault, FaultKind};
 use crate::syntax::cmake::arguments::Step;
+use crate::syntax::cmake::trace::Entry;
 use crate::syntax::command::Tool;
 use crate::syntax::diagnostics::cmake::{Message, messages};
 use crate::syntax::diagnostics::{captured, fixed, is_about_network};
@@ -119,9 +120,7 @@ impl<'a> Configure<'a> {
         let texts = [&first].into_iter().chain(&errors).map(|error| &error.text).unique().take(MOST_ERRORS);
         fault.evidence.extend(texts.map(|text| Evidence::quotation("CMake says", text)));
         fault.command = Some(self.pasted.clone());
-        let named = first.text.split(|c: char| !c.is_ascii_alphanumeric() && c != '_').unique();
-        let named = named.filter_map(|word| leads::of_entry(origins, word, true));
-        let fault = origins.explain(fault, std::slice::from_ref(&stack)).led_to_by(named);
+        let fault = with_options(fault, &first.text, &stack, origins);
         let is_package =
             first.is_about_missing_package() || stack.last().is_some_and(|last| last.name == "find_package");
         let fault = if is_package { packages::with_all_missing(self, origins, fault, &stack) } else { fault };
@@ -226,6 +225,24 @@ impl<'a> Configure<'a> {
         );
         fault
     }
+}
+
+/// Adds the options that lead to a refusal, and those that its message names.
+fn with_options(fault: Fault, message: &str, stack: &[Entry], origins: &Origins) -> Fault {
+    let computes_names = |entry: &&Entry| {
+        origins.conditions(entry).last().is_some_and(|words| words.iter().any(|word| word.contains("${")))
+    };
+    let computed = stack
+        .last()
+        .filter(computes_names)
+        .map(|entry| origins.options_just_before(entry))
+        .unwrap_or_default();
+    let lead = |name: &str| leads::of_entry(origins, name, true);
+    let fault = fault
+        .because(computed.iter().map(|(name, setting)| setting.evidence(name)))
+        .led_to_by(computed.iter().filter_map(|(name, _)| lead(name)));
+    let words = message.split(|c: char| !c.is_ascii_alphanumeric() && c != '_').unique();
+    origins.explain(fault, &[stack.into()]).led_to_by(words.filter_map(lead))
 }
 
 /// A profile's `[set]`, the preset and the command's own options, and then the `-D` given to buildprobe.

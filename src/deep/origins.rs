@@ -83,6 +83,20 @@ impl<'a> Origins<'a> {
         found
     }
 
+    /// The options that the last condition before `entry` reads, as CMake expanded it. The source may compute
+    /// their names, as in `if(WITH_${name})`.
+    pub fn options_just_before(&self, entry: &Entry) -> Vec<(String, Setting)> {
+        let (mut last, mut found) = (Entry::default(), Vec::new());
+        self.visit_trace(|stack| {
+            if stack.is("if") || stack.is("elseif") {
+                last = stack.top();
+            } else if stack.is(&entry.name) && stack.top().line == entry.line && last.file == entry.file {
+                found = last.arguments.clone();
+            }
+        });
+        found.into_iter().filter_map(|name| Some((name.clone(), self.setting(&name)?))).collect()
+    }
+
     /// The calls that led to the first command of the project's which has an argument that `fits`, and to the
     /// last one that gives such an argument to a target. `part` is a part of any argument that fits.
     pub fn stacks_with(&self, part: &str, fits: impl Fn(&str) -> bool) -> Vec<Vec<Entry>> {

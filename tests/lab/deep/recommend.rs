@@ -33,7 +33,7 @@ fn builds_with(project: &Project, flags: &str, settings: &[&str]) -> (String, St
 
 #[test]
 fn the_projects_own_list_of_gpus_is_set() {
-    let direct = "set(CMAKE_CUDA_ARCHITECTURES ${COMPUTE_CAPABILITY})";
+    let direct = "list(TRANSFORM COMPUTE_CAPABILITY APPEND -real OUTPUT_VARIABLE CMAKE_CUDA_ARCHITECTURES)";
     let by_flags = "foreach(one ${COMPUTE_CAPABILITY})\nstring(APPEND CMAKE_CUDA_FLAGS \" -gencode arch=compute_${one},code=sm_${one}\")\nendforeach()\n\
         set(CMAKE_CUDA_ARCHITECTURES OFF)";
     for (flags, default, usage) in
@@ -100,6 +100,17 @@ fn failures_of_three_stages_are_mended_one_after_another() {
     let project = Project::new("C", body).file("src/main.c", MAIN).file("src/tool.c", "#include <absent.h>");
     let (file, _) = builds_with(&project, "--deep", &["FFT=own", "TOOLS=OFF", "COMPRESS=OFF"]);
     assert!(!file.contains("HARMLESS"), "{file}");
+}
+
+#[test]
+fn an_option_whose_name_the_project_computes_is_switched_on() {
+    let body = "option(PKG_A \"\")\noption(PKG_B \"\")\nmacro(needs one other)\nexecute_process(COMMAND false RESULT_VARIABLE strict)\n\
+        if(strict AND PKG_${one} AND NOT PKG_${other})\nmessage(FATAL_ERROR no)\nendif()\nendmacro()\nneeds(A B)\nadd_executable(app main.c)";
+    builds_with(
+        &Project::new("C", body).file("src/main.c", MAIN).given("-DPKG_A=ON"),
+        "--deep",
+        &["PKG_A=ON", "PKG_B=ON"],
+    );
 }
 
 #[test]

@@ -101,20 +101,24 @@ impl Reader<'_> {
     }
 }
 
-/// Notes `set(X_ARCHITECTURES ${OPTION})`, and the same for a target's property.
+/// Notes `set(X_ARCHITECTURES ${OPTION})`, the same for a target's property, and a `list(TRANSFORM)` into it.
 fn note_copy(state: &mut State, command: &Command) {
-    let pairs = command
-        .arguments
-        .windows(2)
-        .filter(|pair| command.name.starts_with("set") && pair[0].text.ends_with("_ARCHITECTURES"));
-    for pair in pairs {
-        let source = pair[1].text.strip_prefix("${").and_then(|rest| rest.strip_suffix('}'));
-        if let Some(source) =
-            source.filter(|name| !name.starts_with("CMAKE_") && state.outline.declared.contains_key(*name))
-        {
-            let target = pair[0].text.trim_start_matches("CMAKE_").into();
-            state.outline.copied_from.insert(target, state.event(source.into()));
+    let Some(at) = command.arguments.iter().position(|word| word.text.ends_with("_ARCHITECTURES")) else {
+        return;
+    };
+    let word = |index: usize| command.arguments.get(index).map_or("", |word| &*word.text);
+    let source = match command.name.as_str() {
+        "list" if word(0) == "TRANSFORM" && at > 1 => Some(word(1)),
+        name if name.starts_with("set") => {
+            word(at + 1).strip_prefix("${").and_then(|rest| rest.strip_suffix('}'))
         }
+        _ => None,
+    };
+    if let Some(source) =
+        source.filter(|name| !name.starts_with("CMAKE_") && state.outline.declared.contains_key(*name))
+    {
+        let target = word(at).trim_start_matches("CMAKE_").into();
+        state.outline.copied_from.insert(target, state.event(source.into()));
     }
 }
 
