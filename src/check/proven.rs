@@ -60,8 +60,10 @@ pub fn recommend(repairer: &Repairer, observe: &dyn Fn(&Build) -> Result<Observe
         });
     };
     let (files, links) = (observed.coverage.files, observed.coverage.links);
+    let untried =
+        if observed.has_other_build { " It did not try the other build that this one starts." } else { "" };
     let proof = format!(
-        "The deep check passes with this. It compiled {} of {}, and tried {} of {}.",
+        "The deep check passes with this. It compiled {} of {}, and tried {} of {}.{untried}",
         files.tried,
         counted(files.total, "file"),
         links.tried,
@@ -108,6 +110,8 @@ impl Search<'_> {
     /// A depth-first search, which follows each change that gets further.
     fn mend(&mut self, failed: Attempt) -> Result<Option<Attempt>> {
         let Some(error) = failed.errors().next() else { return Ok(Some(failed)) };
+        // A change that passes by handing the work to an `ExternalProject` is taken only if no other passes.
+        let mut unproven = None;
         for fix in self.fixes(&failed) {
             let repairs = with_fix(&failed.repairs, &fix, &reason(error, &fix), false);
             if self.tried.contains(&changes_of(&repairs)) {
@@ -121,10 +125,13 @@ impl Search<'_> {
             if next.improves_on(&failed, &fix)
                 && let Some(passed) = self.mend(next)?
             {
-                return Ok(Some(passed));
+                if failed.observed.has_other_build || !passed.observed.has_other_build {
+                    return Ok(Some(passed));
+                }
+                unproven.get_or_insert(passed);
             }
         }
-        Ok(None)
+        Ok(unproven)
     }
 
     /// The fixes of the quick rules that the real tools confirm, and then those that the configure points to.

@@ -36,7 +36,7 @@ pub struct Generators<'a> {
 }
 
 /// `ExternalProject`, and any other command that builds, installs or tests.
-fn is_another_build(step: &Step) -> bool {
+pub fn is_another_build(step: &Step) -> bool {
     let pattern = fixed!(
         r#"cmake(\.exe)?"? --(build|install)\b|cmake_install\.cmake|(^|&& )"?(\S*/)?(g?make|ninja|ctest|cargo)"?( |$)|pip3? install"#
     );

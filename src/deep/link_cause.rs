@@ -17,6 +17,7 @@ use crate::host::tree;
 use crate::knowledge::catalog::hints::part_with;
 use crate::machine::{complaint, is_library_file};
 use crate::model::{Fault, FaultKind};
+use crate::syntax::build_file::Action;
 use crate::syntax::diagnostics::linker::{Complaint, Problem, complaints, unfound_dependencies};
 
 const MOST_FAULTS: usize = 6;
@@ -84,6 +85,11 @@ impl Failure<'_> {
             faults.push(Fault::new(FaultKind::Link, complaint(&linked.output), &place));
         }
         let target = stem(&step.outputs[0]);
+        let maker = all
+            .first()
+            .and_then(|first| self.executor.graph.producer(&self.command.path(first.file.as_ref()?)));
+        let is_in_own_library =
+            maker.is_some_and(|id| !matches!(self.executor.graph.steps[id].action, Action::Compile(_)));
         let finish = |fault: Fault| {
             // A shared library links with its symbols undefined, and fails only when it is loaded.
             let fault =
@@ -104,7 +110,11 @@ impl Failure<'_> {
             let stacks = stacks
                 .filter(|stack| stack.last().is_some_and(|last| last.name.starts_with("add_")))
                 .collect_vec();
-            self.origins.explain(fault.because([Evidence::quotation("it says", &lines)]), &stacks)
+            let leads = fault.leads.clone();
+            let fault =
+                self.origins.explain(fault.because([Evidence::quotation("it says", &lines)]), &stacks);
+            // Without this program a library of the project's would still be unusable, and nothing would show it.
+            if is_in_own_library { Fault { leads, detour: None, ..fault } } else { fault }
         };
         faults.into_iter().map(finish).collect()
     }

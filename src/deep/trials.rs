@@ -9,7 +9,7 @@ use itertools::Itertools;
 use super::compiles::Compiles;
 use super::executor::Executor;
 use super::flags::Flags;
-use super::generators::Generators;
+use super::generators::{Generators, is_another_build};
 use super::graph::StepId;
 use super::links::Links;
 use super::origins::Origins;
@@ -74,6 +74,7 @@ pub fn run(executor: &Executor, origins: &Origins, budget: Budget, observed: &mu
     observed.isa = processors::instruction_sets(executor, &flags, &survey, origins);
     observed.gpu_code = processors::gpu_code(executor, &flags, budget.for_other_stage());
     observed.gpu_leads = if observed.gpu_code.is_empty() { Vec::new() } else { leads::of_gpu_code(origins) };
+    observed.has_other_build = graph.steps.iter().any(is_another_build);
     observed.peak_memory =
         executor.peak_memory().map(|(bytes, id)| (bytes, executor.workspace.short(graph.source(id))));
 

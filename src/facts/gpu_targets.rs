@@ -135,7 +135,15 @@ fn refused(build: &Build, language: Language, list: &Architectures) -> Known<Rea
     let (refused, said): (Vec<_>, Vec<_>) = list.targets.iter().zip(failures).filter_map(refusal).unzip();
     let kept = list.items().into_iter().filter(|item| !refused.contains(item) && !list.detects).collect_vec();
     let cost = if list.is_default() { Cost::Default } else { Cost::Request };
-    let fix = build.gpu_targets.listing(list, &kept, &[], "leave it out")?.map(|fix| Fix { cost, ..fix });
+    // If nothing of the project's own list is left, the GPUs that must run the result take its place.
+    let machines = if kept.is_empty() && list.is_default() && !list.detects {
+        build.gpu_targets.run_gpus().unwrap_or_default()
+    } else {
+        Vec::new()
+    };
+    let instead = machines.into_iter().flat_map(|gpus| of_vendor(gpus, language)).collect_vec();
+    let why = if instead.is_empty() { "leave it out" } else { "build for your GPUs instead" };
+    let fix = build.gpu_targets.listing(list, &kept, &instead, why)?.map(|fix| Fix { cost, ..fix });
     let reading = Reading::list(refused.iter().unique()).because([build.gpu_compilers.evidence(language)?]);
     Ok(reading.because(said.first().map(|complaint| Evidence::new("it says", complaint))).fixed_by(fix))
 }

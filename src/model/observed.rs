@@ -21,6 +21,8 @@ pub struct Observed {
     pub gpu_code: BTreeMap<Language, (Vec<GpuTarget>, Evidence)>,
     /// The entries that flow into those architectures.
     pub gpu_leads: Vec<Lead>,
+    /// The build starts another, such as an `ExternalProject`, which was not tried.
+    pub has_other_build: bool,
     /// The most bytes that one compile took, and its source.
     pub peak_memory: Option<(u64, String)>,
 }

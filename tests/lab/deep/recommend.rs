@@ -114,6 +114,20 @@ fn an_option_whose_name_the_project_computes_is_switched_on() {
 }
 
 #[test]
+fn a_change_that_only_hides_a_failure_is_not_taken() {
+    let body = "option(OWN_FFT \"\")\noption(SLOW_FFT \"\")\nexecute_process(COMMAND false RESULT_VARIABLE lacks)\nadd_executable(app main.c)\n\
+        if(OWN_FFT)\ninclude(ExternalProject)\nExternalProject_Add(fft SOURCE_DIR ${PROJECT_SOURCE_DIR} CONFIGURE_COMMAND false)\n\
+        elseif(lacks AND NOT SLOW_FFT)\nmessage(FATAL_ERROR \"set -DOWN_FFT=ON or -DSLOW_FFT=ON\")\nendif()";
+    builds_with(&Project::new("C", body).file("src/main.c", MAIN), "--deep", &["SLOW_FFT=ON"]);
+    let body = "option(TESTS \"\" ON)\nadd_library(core core.c)\nif(TESTS)\nadd_executable(check check.c)\ntarget_link_libraries(check core)\nendif()";
+    let project = Project::new("C", body)
+        .file("src/core.c", "int sgemm_(void);\nint core(void) { return sgemm_(); }")
+        .file("src/check.c", "int core(void);\nint main(void) { return core(); }");
+    let (exit, said) = recommend(&project, "--deep");
+    assert!(exit == 1 && said.contains("sgemm_"), "{said}");
+}
+
+#[test]
 fn nothing_is_written_when_no_change_helps_or_the_configures_run_out() {
     let broken = Project::new("C", "add_library(x x.c)").file("src/x.c", "#include <absent.h>");
     let (exit, said) = recommend(&broken, "--deep");
