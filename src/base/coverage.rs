@@ -10,6 +10,8 @@ json_types! {
         pub incomplete: Option<String>,
         /// Why nothing was tried after a configure that passed, if nothing was.
         pub not_built: Option<String>,
+        /// What else the user's command would do.
+        pub left_out: Vec<String>,
         /// The compilers in the build's real commands.
         pub compilers: Vec<String>,
         pub flag_sets: Tally,
@@ -64,6 +66,15 @@ impl Coverage {
             Stage::Compile => self.files.tried > 0,
             Stage::Link => self.links.tried > 0,
             Stage::Run => self.loads.tried > 0,
+        }
+    }
+
+    /// A sentence to follow another, or nothing.
+    pub fn remark_on_left_out(&self) -> String {
+        if self.left_out.is_empty() {
+            String::new()
+        } else {
+            format!(" Not tried: {}.", self.left_out.join("; "))
         }
     }
 

@@ -60,8 +60,7 @@ pub fn recommend(repairer: &Repairer, observe: &dyn Fn(&Build) -> Result<Observe
         });
     };
     let (files, links) = (observed.coverage.files, observed.coverage.links);
-    let untried =
-        if observed.has_other_build { " It did not try the other build that this one starts." } else { "" };
+    let untried = observed.coverage.remark_on_left_out();
     let proof = format!(
         "The deep check passes with this. It compiled {} of {}, and tried {} of {}.{untried}",
         files.tried,

@@ -27,9 +27,17 @@ pub struct Call {
 #[derive(Deserialize)]
 pub struct Extensions {
     pub steps: Vec<Recorded>,
-    /// The driver got past its last extension.
-    pub is_whole: bool,
+    pub progress: Progress,
     pub environment: Environment,
+}
+
+/// How far setuptools got with empty files for its extensions.
+#[derive(Clone, Copy, Deserialize, PartialEq)]
+#[serde(rename_all = "kebab-case")]
+pub enum Progress {
+    AmongExtensions,
+    PastExtensions,
+    End,
 }
 
 pub struct Calls {
@@ -69,6 +77,11 @@ impl Call {
         let variables = items(&self.record.join("environment")).unwrap_or_default();
         let pairs = variables.iter().filter_map(|variable| variable.split_once('='));
         pairs.map(|(name, value)| (name.into(), value.into())).collect()
+    }
+
+    /// How many extensions the `setup.py` that made the call declares.
+    pub fn extension_count(&self) -> usize {
+        self.environment().get("BUILDPROBE_EXTENSIONS").and_then(|count| count.parse().ok()).unwrap_or(0)
     }
 
     /// For a configure.

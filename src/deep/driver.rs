@@ -5,7 +5,7 @@ use std::io;
 use camino::{Utf8Path, Utf8PathBuf};
 use itertools::Itertools;
 
-use super::calls::{Call, Calls, Extensions};
+use super::calls::{Call, Calls, Extensions, Progress};
 use super::command::Command;
 use super::configure;
 use super::launch;
@@ -28,11 +28,13 @@ pub enum Reached {
     Cmake {
         configure: Option<Call>,
         goal: Goal,
+        extension_count: usize,
     },
-    /// It would compile extensions with setuptools.
+    /// It would compile extensions with setuptools. `last_words` are the end of what it printed.
     Extensions {
         file: BuildFile,
-        is_whole: bool,
+        progress: Progress,
+        last_words: Fault,
     },
     Failure(Fault),
     /// It finished without compiling anything.
@@ -54,9 +56,11 @@ impl Driver {
     pub fn new(workspace: &Workspace, build: &Build, launch: &Launch) -> Known<Self> {
         let (stand_ins, temporary) =
             (workspace.mirror.unowned("stand-ins"), workspace.mirror.unowned("TMPDIR"));
-        let (calls, cache) = (workspace.own_file("calls"), workspace.own_file("cache"));
+        let [calls, cache, installed] = ["calls", "cache", "installed"].map(|name| workspace.own_file(name));
         write_stand_ins(workspace, &stand_ins)
-            .and_then(|()| [&calls, &temporary].into_iter().try_for_each(|folder| tree::make_folder(folder)))
+            .and_then(|()| {
+                [&calls, &temporary, &installed].into_iter().try_for_each(|folder| tree::make_folder(folder))
+            })
             .map_err(|error| Unknown(format!("cannot write to TMPDIR: {error}")))?;
         let before = |name: &str, first: &Utf8Path| {
             [first.to_string()]
@@ -66,7 +70,8 @@ impl Driver {
         };
         let own = [
             ("PATH", before("PATH", &stand_ins.join("bin"))),
-            ("PYTHONPATH", before("PYTHONPATH", &stand_ins)),
+            // `setup.py develop` installs only into a folder that Python searches.
+            ("PYTHONPATH", format!("{}:{installed}", before("PYTHONPATH", &stand_ins))),
             ("BUILDPROBE_CALLS", calls.to_string()),
             ("TMPDIR", temporary.to_string()),
             // A cached wheel would hide the build, and the user's caches may not be written.
@@ -79,7 +84,7 @@ impl Driver {
         let own =
             own.into_iter().chain(offline.into_iter().filter(|_| workspace.sandbox.confinement.network));
         let given = launch.variables.clone().into_iter();
-        let words = launch::without_installing(build, launch, &workspace.own_file("installed"));
+        let words = launch::without_installing(build, launch, &installed);
         let words = words.iter().map(|word| workspace.mirror.redirect(word)).collect();
         Ok(Self {
             command: Command { folder: workspace.mirror.path(&launch.folder), words },
@@ -116,12 +121,16 @@ impl Driver {
             }
             let configure = configures.into_iter().rfind(|call| call.configured_folder() == folder);
             enter(workspace, folder, configure.as_ref().unwrap_or(&call));
-            return Ok(Reached::Cmake { configure, goal });
+            return Ok(Reached::Cmake { configure, goal, extension_count: call.extension_count() });
         }
-        if let Some(Extensions { steps, is_whole, environment }) = extensions {
+        if let Some(Extensions { steps, progress, environment }) = extensions {
             steps.iter().for_each(|step| tree::remove_file(&step.output));
             workspace.adopt(environment);
-            return Ok(Reached::Extensions { file: recorded::parse(&steps), is_whole });
+            return Ok(Reached::Extensions {
+                file: recorded::parse(&steps),
+                progress,
+                last_words: self.last_words(&outcome.output),
+            });
         }
         // With `--cmake-only`, a driver ends after a configure that passed.
         match configures.pop().filter(|call| call.outcome().succeeded == outcome.succeeded) {
@@ -131,33 +140,38 @@ impl Driver {
                     tree::rename(&call.record.join("temporary"), &self.temporary);
                 }
                 enter(workspace, call.configured_folder(), &call);
-                Ok(Reached::Cmake { configure: Some(call), goal: Goal::default() })
+                Ok(Reached::Cmake { configure: Some(call), goal: Goal::default(), extension_count: 0 })
             }
             None if outcome.succeeded => Ok(Reached::End),
             None => self.failure(workspace, build, &outcome.output).map(Reached::Failure),
         }
     }
 
-    /// Many projects fall back on pure Python when their extensions do not build.
-    pub fn does_without_extensions(&self, workspace: &Workspace, outputs: &[Utf8PathBuf]) -> bool {
-        progress::stage(format!("running {} with compiles that fail", self.name));
+    /// Many projects fall back on other flags, or on pure Python, when a step fails. `failing` names the source of
+    /// each such compile and the output of each such link.
+    pub fn goes_on_without(&self, workspace: &Workspace, outputs: &[Utf8PathBuf], failing: &[&str]) -> bool {
+        progress::stage(format!("running {} with the failure", self.name));
         outputs
             .iter()
             .filter(|output| workspace.sandbox.holds(output))
             .for_each(|output| tree::remove_file(output));
         let mut environment = self.environment.clone();
-        environment.insert("BUILDPROBE_FAIL_COMPILES".into(), Some("1".into()));
+        environment.insert("BUILDPROBE_FAILING".into(), Some(failing.join("\n")));
         self.run_with(workspace, &environment).is_ok_and(|outcome| outcome.succeeded)
     }
 
     /// It is unknown if the sandbox is to blame.
     fn failure(&self, workspace: &Workspace, build: &Build, output: &str) -> Known<Fault> {
-        const MOST_LINES: usize = 8;
         if let Some(Unknown(hindrance)) = workspace.hindrance(output) {
             let isolates = hindrance == NEEDS_NETWORK && build.project.is_isolated() != Some(false);
             let hint = if isolates { "; --no-build-isolation may do without" } else { "" };
             return Err(Unknown(format!("{} stopped, and {hindrance}{hint}", self.name)));
         }
+        Ok(self.last_words(output))
+    }
+
+    fn last_words(&self, output: &str) -> Fault {
+        const MOST_LINES: usize = 8;
         // pip and uv add words of their own after those of the project.
         let own = ["[end of output]", "hint: This usually"]
             .iter()
@@ -169,8 +183,8 @@ impl Driver {
             |line: &&&str| line.to_lowercase().contains("error") && !line.contains("subprocess-exited");
         let subject = lines.iter().rfind(is_error).or(lines.last()).copied().unwrap_or_default();
         let fault = Fault::new(FaultKind::Driver, subject, &self.name);
-        Ok(Fault { command: Some(self.pasted.clone()), ..fault }
-            .because([Evidence::quotation("it says", &lines.join("\n"))]))
+        Fault { command: Some(self.pasted.clone()), ..fault }
+            .because([Evidence::quotation("it says", &lines.join("\n"))])
     }
 }
 

@@ -3,19 +3,20 @@
 use camino::Utf8PathBuf;
 use itertools::Itertools;
 
+use super::calls::Progress;
 use super::configure::Configure;
 use super::driver::{Driver, Reached};
 use super::executor::Executor;
 use super::graph::Graph;
-use super::options;
 use super::origins::Origins;
 use super::trials::{self, Budget};
 use super::workspace::{NEEDS_NETWORK, Workspace};
+use super::{launch, options};
 use crate::base::{Configured, Evidence, Known, Unknown};
 use crate::host::progress;
 use crate::machine::Outcome;
 use crate::model::{Build, Fault, FaultKind, Launch, Observed, Tool};
-use crate::syntax::build_file::BuildFile;
+use crate::syntax::build_file::{Action, BuildFile};
 use crate::syntax::command::Goal;
 
 /// Each method's result is unknown if the check is incomplete.
@@ -38,8 +39,15 @@ impl Stages<'_> {
 
     pub fn of_driver(&mut self, workspace: &mut Workspace, launch: &Launch) -> Known<()> {
         let driver = Driver::new(workspace, self.build, launch)?;
+        let name = &self.build.driver.name;
+        self.observed.coverage.left_out = launch::left_out(self.build, launch);
         match driver.run(workspace, self.build)? {
-            Reached::Cmake { configure: call, goal } => {
+            Reached::Cmake { configure: call, goal, extension_count } => {
+                let others = (extension_count > 1)
+                    .then(|| format!(", such as others of its {extension_count} extensions"));
+                let rest =
+                    format!("what {name} does after its first CMake build{}", others.unwrap_or_default());
+                self.observed.coverage.left_out.insert(0, rest);
                 let command = call.as_ref().map(|call| call.command.clone());
                 let configure = Configure::of_driver(workspace, self.build, command, driver.pasted)?;
                 return match call {
@@ -49,13 +57,18 @@ impl Stages<'_> {
                     None => self.configure(&configure, &goal),
                 };
             }
-            Reached::Extensions { file, is_whole } => {
+            Reached::Extensions { file, progress, last_words } => {
                 self.extensions(workspace, &driver, file)?;
-                if !is_whole {
-                    return Err(Unknown(format!(
-                        "{} stopped among its extensions, which it may need built",
-                        self.build.driver.name
-                    )));
+                match progress {
+                    Progress::AmongExtensions => {
+                        return Err(Unknown(format!(
+                            "{name} stopped among its extensions, which it may need built"
+                        )));
+                    }
+                    Progress::PastExtensions => {
+                        self.observed.faults.push(Fault { is_proven: false, ..last_words })
+                    }
+                    Progress::End => {}
                 }
             }
             Reached::Failure(fault) => {
@@ -65,7 +78,7 @@ impl Stages<'_> {
             Reached::End => {
                 self.observed.coverage.configure = Configured::Passed;
                 self.observed.coverage.not_built =
-                    Some(format!("{} has nothing to compile", self.build.driver.name));
+                    Some(format!("{name} finished, and left no command to try"));
             }
         }
         Ok(())
@@ -75,9 +88,24 @@ impl Stages<'_> {
         self.observed.coverage.configure = Configured::Passed;
         let outputs = file.defaults.clone();
         let origins = Origins::new(workspace, self.build, workspace.own_file("no-trace"));
-        self.try_steps(&Graph::of_whole(file)?, &origins)?;
+        let graph = Graph::of_whole(file)?;
+        self.try_steps(&graph, &origins)?;
         let is_fatal = |fault: &Fault| fault.is_proven && fault.command.is_some();
-        if self.observed.faults.iter().any(is_fatal) && driver.does_without_extensions(workspace, &outputs) {
+        let places = self
+            .observed
+            .faults
+            .iter()
+            .filter(|fault| is_fatal(fault))
+            .map(|fault| &fault.place)
+            .collect_vec();
+        let files = graph.steps.iter().map(|step| {
+            if matches!(step.action, Action::Compile(_)) { &step.inputs[0] } else { &step.outputs[0] }
+        });
+        // A refused flag has no file of its own, and is taken to fail them all.
+        let are_files = places.iter().all(|place| files.clone().any(|file| file.ends_with(place)));
+        let failing = files.filter(|file| !are_files || places.iter().any(|place| file.ends_with(place)));
+        let failing = failing.filter_map(|file| file.file_name()).collect_vec();
+        if !failing.is_empty() && driver.goes_on_without(workspace, &outputs, &failing) {
             for fault in self.observed.faults.iter_mut().filter(|fault| is_fatal(fault)) {
                 fault.kind = FaultKind::ExtensionDropped;
             }

@@ -75,6 +75,10 @@ pub fn run(executor: &Executor, origins: &Origins, budget: Budget, observed: &mu
     observed.gpu_code = processors::gpu_code(executor, &flags, budget.for_other_stage());
     observed.gpu_leads = if observed.gpu_code.is_empty() { Vec::new() } else { leads::of_gpu_code(origins) };
     observed.has_other_build = graph.steps.iter().any(is_another_build);
+    observed
+        .coverage
+        .left_out
+        .extend(observed.has_other_build.then(|| "another build that this one starts".into()));
     observed.peak_memory =
         executor.peak_memory().map(|(bytes, id)| (bytes, executor.workspace.short(graph.source(id))));
 

@@ -124,10 +124,11 @@ impl Observed {
             rows.extend(evidence);
             texts.extend([subject, place].into_iter().chain(advice).chain(command));
         }
-        let Coverage { not_built, compilers, compiled, skipped, .. } = &mut self.coverage;
+        let Coverage { not_built, left_out, compilers, compiled, skipped, .. } = &mut self.coverage;
         texts.extend(
             not_built
                 .iter_mut()
+                .chain(left_out)
                 .chain(compilers)
                 .chain(compiled)
                 .chain(skipped.iter_mut().map(|one| &mut one.reason)),

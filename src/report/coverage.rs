@@ -17,9 +17,10 @@ pub fn sentence(coverage: &Coverage) -> String {
         Configured::Passed => {
             let end = if coverage.incomplete.is_some() { " The deep check is incomplete." } else { "" };
             format!(
-                "Configured; compiled {} files, and tried {} links.{end}",
+                "Configured; compiled {} files, and tried {} links.{}{end}",
                 share(coverage.files),
-                share(coverage.links)
+                share(coverage.links),
+                coverage.remark_on_left_out()
             )
         }
     }

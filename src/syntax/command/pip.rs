@@ -34,7 +34,7 @@ pub struct Install {
     /// The words that start pip, up to `install` or `wheel`, and then those after it, where they bear on the build.
     build_words: [Vec<String>; 2],
     /// Each of the targets as it was written.
-    target_words: Vec<String>,
+    pub target_words: Vec<String>,
 }
 
 /// A package's name in the form that package indexes compare.

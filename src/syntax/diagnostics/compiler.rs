@@ -33,7 +33,7 @@ impl CompileError {
 
     pub fn missing_header(&self) -> Option<&str> {
         let pattern = fixed!(
-            r#"^(.+): No such file or directory$|^'(.+)' file not found|^cannot open source file "(.+)""#
+            r#"^([^ ]+|[^:]+): No such file or directory$|^'(.+)' file not found|^cannot open source file "(.+)""#
         );
         captured(fixed!(r"^Cannot open include file: '(.+?)'"), &self.message)
             .or(captured(pattern, &self.message))

@@ -47,8 +47,10 @@ fn scikit_build() -> Project {
 #[test]
 fn no_form_of_install_leaves_anything_in_python_or_the_checkout() {
     let lines = [
-        "cd src && python setup.py install".into(),
-        "cd src && python setup.py develop".into(),
+        "cd src && python setup.py install --user --record @/files.txt".into(),
+        format!("cd src && PYTHONPATH={} python setup.py build_clib develop", lab("setuptools-75")),
+        // A newer setuptools hands `develop` to pip, which would download an environment for the build.
+        "cd src && PIP_NO_BUILD_ISOLATION=0 python setup.py develop".into(),
         "cd src && python setup.py build_clib build_ext --inplace".into(),
         format!("{PIP} --force-reinstall -e ./src"),
         format!("{UV} ./src"),
@@ -65,6 +67,12 @@ fn no_form_of_install_leaves_anything_in_python_or_the_checkout() {
 }
 
 #[test]
+fn an_old_develop_does_not_build_the_library_that_an_extension_needs() {
+    let line = format!("cd src && PYTHONPATH={} python setup.py develop", lab("setuptools-75"));
+    extensions("setup(**whole)").started_by(&line).fails("library-missing", &["shared"], "-lshared");
+}
+
+#[test]
 fn a_later_extension_lacks_a_header() {
     let project = extensions("setup(**whole)").started_by(&format!("WITH_CODEC=1 {PIP} ./src"));
     project.fails("header-missing", &["fast.c needs the header codec_absent.h"], "codec_absent.h");
@@ -77,6 +85,54 @@ fn an_extension_that_the_project_can_do_without_is_a_warning() {
     let (exit, report) = project.check();
     assert_eq!((exit, report.codes("warning")), (0, vec!["extension-dropped"]), "{report}");
     assert!(project.shell(&project.line()).status.success());
+}
+
+#[test]
+fn a_second_try_with_other_flags_and_a_temporary_header_are_no_errors() {
+    let retries = "try: setup(**whole)\nexcept SystemExit: modules[1].define_macros.clear(); setup(**whole)";
+    let temporary = "import tempfile\nwith tempfile.TemporaryDirectory() as folder:\n \
+        open(folder + '/codec_absent.h', 'w'); modules[1].include_dirs.append(folder); setup(**whole)";
+    for (last_lines, warnings) in [(retries, vec!["extension-dropped"]), (temporary, vec![])] {
+        let project = extensions(last_lines).started_by("cd src && WITH_CODEC=1 python setup.py build");
+        let (exit, report) = project.check();
+        assert_eq!((exit, report.codes("warning")), (0, warnings), "{report}");
+        assert!(project.shell(&project.line()).status.success());
+    }
+}
+
+#[test]
+fn what_follows_the_extensions_and_what_is_left_out_are_reported() {
+    let project = extensions("setup(**whole, scripts=['absent.py'])").file("other/setup.py", "");
+    let project = project.started_by(&format!("{PIP} ./other ./src"));
+    let (exit, report) = project.check();
+    assert_eq!((exit, report.codes("warning")), (0, vec!["driver-fails"]), "{report}");
+    assert_says(&report.0["deep"]["left_out"], "the build of ./other.*dependencies");
+    let missing =
+        extensions("setup(**whole)").after("rm src/fast.c").started_by("cd src && python setup.py build");
+    missing.fails("compile-fails", &["fast.c: No such file"], "fast.c");
+}
+
+/// With no `pyproject.toml`, pip runs `setup.py clean` after the failure.
+#[test]
+fn a_configure_in_setuptools_own_folder_keeps_its_cause() {
+    let setup = "import os, subprocess\nfrom setuptools import Extension, setup\nfrom setuptools.command.build_ext import build_ext\n\
+        class Build(build_ext):\n def build_extension(self, _):\n  os.makedirs(self.build_temp)\n  \
+        for words in [[os.getcwd(), *os.environ['CMAKE_ARGS'].split()], ['--build', '.', '-t', 'core']]: subprocess.run(['cmake', *words], cwd=self.build_temp, check=True)\n\
+        setup(name='demo', version='1', ext_modules=[Extension(name, []) for name in 'ab'], cmdclass={'build_ext': Build})";
+    let project = |arguments| {
+        let project = scikit_build().after("rm src/pyproject.toml").file("src/setup.py", setup);
+        project
+            .env("PYTHONPATH", lab("scikit-build").as_str())
+            .started_by(&format!("CMAKE_ARGS={arguments} {PIP} ./src"))
+    };
+    assert_says(
+        &project("-DWITH_CODEC=OFF").predicts_success().0["deep"]["left_out"],
+        "others of its 2 extensions",
+    );
+    let broken = project("-DWITH_ABSENT=ON");
+    let (exit, report) = broken.check();
+    assert!(exit == 1 && report.to_string().contains("Gone"), "{report}");
+    assert!(text(&broken.shell(&broken.line())).contains("Absent"));
 }
 
 #[test]
