@@ -1,5 +1,7 @@
 //! Input past the limits in docs/trust.md exits 2 at once, and names the file.
 
+use std::time::{Duration, Instant};
+
 use crate::Desk;
 
 fn lines(count: usize, line: impl Fn(usize) -> String) -> String {
@@ -40,7 +42,10 @@ fn profiles() {
     ] {
         let desk = Desk::new();
         desk.write("big.toml", text);
+        let start = Instant::now();
         let run = desk.run("check --profile big.toml");
+        // Each takes under a second, and nearly a minute if the work grows with the square of the size.
+        assert!(start.elapsed() < Duration::from_secs(15), "{cause}");
         run.is(2, &["big.toml", cause]);
         assert!(run.err.len() < 2000, "{cause}");
     }

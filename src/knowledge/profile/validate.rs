@@ -1,8 +1,7 @@
 //! Checks that every name in a profile is declared, so that no rule silently cannot fire.
 
-use std::fmt::Display;
-
-use itertools::chain;
+use indexmap::IndexMap;
+use itertools::{Itertools, chain};
 
 use super::condition::types::{self, Parameter, Vocabulary};
 use super::condition::{Argument, Condition, Expr, Message, is_option_name};
@@ -70,7 +69,7 @@ impl Checker<'_> {
         });
         parts.chain(own.places.values()).flatten().try_for_each(|template| self.path(template))?;
         for choice in own.find.values().flatten() {
-            self.declared("search", &choice.get_ref().name, self.profile.searches.keys(), choice.span())?;
+            self.declared("search", &choice.get_ref().name, &self.profile.searches, choice.span())?;
         }
         for choice in own.links.iter().flatten() {
             self.searched_sdk(&choice.get_ref().name, choice.span())?;
@@ -82,27 +81,31 @@ impl Checker<'_> {
         Err(self.layer.blame(Error::new(fault).help(advice), span))
     }
 
-    fn declared(
+    fn declared<V>(&self, what: &str, name: &str, table: &IndexMap<String, V>, span: Span) -> Result<()> {
+        if table.contains_key(name) { Ok(()) } else { self.unknown(what, name, table.keys(), span) }
+    }
+
+    fn unknown<'k>(
         &self,
         what: &str,
         name: &str,
-        known: impl Iterator<Item: Display>,
+        known: impl Iterator<Item = &'k String>,
         span: Span,
     ) -> Result<()> {
-        let known: Vec<_> = known.map(|known| known.to_string()).collect();
-        if known.iter().any(|known| known == name) {
-            return Ok(());
-        }
         self.refuse(&format!("unknown {what} `{name}`"), suggestion(name, known), span)
     }
 
     fn need(&self, name: &str, span: Span) -> Result<()> {
-        let needs = sdks::all().map(|sdk| &sdk.kind).chain(self.profile.trials.keys());
-        self.declared("SDK or trial", name, needs, span)
+        let kinds = || sdks::all().map(|sdk| &sdk.kind);
+        if self.profile.trials.contains_key(name) || kinds().any(|kind| kind == name) {
+            return Ok(());
+        }
+        self.unknown("SDK or trial", name, chain!(kinds().collect_vec(), self.profile.trials.keys()), span)
     }
 
     fn searched_sdk(&self, name: &str, span: Span) -> Result<()> {
-        self.declared("SDK", name, self.profile.find.keys().map(|sdk| &sdk.kind), span)
+        let kinds = self.profile.find.keys().map(|sdk| &sdk.kind);
+        if kinds.clone().any(|kind| kind == name) { Ok(()) } else { self.unknown("SDK", name, kinds, span) }
     }
 
     fn code(&self, code: &Name) -> Result<()> {
@@ -158,7 +161,7 @@ impl Checker<'_> {
         let texts = rule.fixes.iter().flat_map(|fix| &fix.text);
         texts.chain([&rule.message]).chain(&rule.symptom).try_for_each(|message| self.message(message))?;
         for name in rule.fixes.iter().flat_map(|fix| fix.set.keys()) {
-            self.declared("option", name.get_ref(), self.profile.options.keys(), name.span())?;
+            self.declared("option", name.get_ref(), &self.profile.options, name.span())?;
         }
         let mut needs = rule.fixes.iter().flat_map(|fix| &fix.without);
         needs.try_for_each(|need| self.need(need.get_ref(), need.span()))
@@ -220,10 +223,10 @@ impl Checker<'_> {
 
     fn argument(&self, parameter: Parameter, text: &str, span: Span) -> Result<()> {
         match parameter {
-            Parameter::Option => self.declared("option", text, self.profile.options.keys(), span),
-            Parameter::Place => self.declared("place", text, self.profile.places.keys(), span),
-            Parameter::Bound => self.declared("bound", text, self.profile.bounds.keys(), span),
-            Parameter::Trial => self.declared("trial", text, self.profile.trials.keys(), span),
+            Parameter::Option => self.declared("option", text, &self.profile.options, span),
+            Parameter::Place => self.declared("place", text, &self.profile.places, span),
+            Parameter::Bound => self.declared("bound", text, &self.profile.bounds, span),
+            Parameter::Trial => self.declared("trial", text, &self.profile.trials, span),
             Parameter::Need => self.need(text, span),
             Parameter::Regex => self.accept(Pattern::try_from(text.to_owned()), &span),
             Parameter::Sdk => self.accept(sdks::named(text), &span),
@@ -238,10 +241,10 @@ impl Checker<'_> {
     fn path(&self, template: &PathTemplate) -> Result<()> {
         let span = || template.span.clone();
         template.all_pieces().into_iter().try_for_each(|piece| match piece {
-            Piece::Place(name) => self.declared("place", name, self.profile.places.keys(), span()),
-            Piece::Case(name) => self.declared("case", name, self.profile.cases.keys(), span()),
+            Piece::Place(name) => self.declared("place", name, &self.profile.places, span()),
+            Piece::Case(name) => self.declared("case", name, &self.profile.cases, span()),
             Piece::Build(BuildVariable::RootOf(_, Some(name))) => {
-                self.declared("search", name, self.profile.searches.keys(), span())
+                self.declared("search", name, &self.profile.searches, span())
             }
             _ => Ok(()),
         })
