@@ -21,6 +21,7 @@ use crate::syntax::diagnostics::fixed;
 
 /// A generator is not run if its own tool has more sources than this.
 const MOST_SOURCES: usize = 40;
+const MOST_FAULTS: usize = 5;
 
 pub struct Generators<'a> {
     executor: &'a Executor<'a>,
@@ -225,16 +226,31 @@ impl<'a> Generators<'a> {
                 matches!(graph.steps[*earlier].action, Action::Link(_)) && !executor.is_built(*earlier)
             };
             let is_proven = !self.ordered_before(id).iter().any(is_skipped);
-            let subject = error
-                .location
-                .map_or(error.excerpt.lines().last().unwrap_or_default().into(), |_| error.message);
             let mut fault =
-                Fault::new(FaultKind::Generator, &subject, executor.workspace.short(&step.outputs[0]))
+                Fault::new(FaultKind::Generator, reason(output), executor.workspace.short(&step.outputs[0]))
                     .because([Evidence::quotation("it says", &error.excerpt)])
                     .because(self.evidence(&step.outputs[0]));
             fault.command = Some(executor.workspace.mirror.restore(&step.lines.join(" && ")));
             Some(origins.explain_source(Fault { is_proven, ..fault }, &step.outputs[0]))
         };
-        failed.unique_by(|(_, output)| output.trim_end().lines().last()).filter_map(fault).collect()
+        let causes = failed.unique_by(|(id, output)| without_own_files(&reason(output), &graph.steps[*id]));
+        causes.filter_map(fault).take(MOST_FAULTS).collect()
     }
+}
+
+/// The line that says why a generator failed: the first that calls itself an error, or else the last.
+fn reason(output: &str) -> String {
+    // A CMake script that wraps the tool, as FindCUDA's does, adds only that it failed.
+    let of_tool = output.split("CMake Error at").next().filter(|before| !before.trim().is_empty());
+    let error = CompileError::first_in(of_tool.unwrap_or(output));
+    if error.location.is_some() || fixed!(r"(?i)\b(error|fatal)\s*:").is_match(&error.message) {
+        return error.message;
+    }
+    error.excerpt.lines().last().unwrap_or_default().trim().into()
+}
+
+/// What is left is the same for all the files that one tool fails on for one reason.
+fn without_own_files(reason: &str, step: &Step) -> String {
+    let names = step.inputs.iter().chain(&step.outputs).filter_map(|path| path.file_name()).collect_vec();
+    reason.split_whitespace().filter(|word| !names.iter().any(|name| word.contains(name))).join(" ")
 }

@@ -173,6 +173,19 @@ fn a_generator_that_fails_is_an_error() {
 }
 
 #[test]
+fn generators_that_fail_for_one_reason_give_one_error() {
+    let by_find_cuda = "find_package(CUDA REQUIRED)\nforeach(name a b c)\nfile(WRITE ${PROJECT_BINARY_DIR}/${name}.cu \"\")\n\
+        cuda_compile_fatbin(made ${PROJECT_BINARY_DIR}/${name}.cu OPTIONS -arch=sm_20)\nlist(APPEND all ${made})\nendforeach()\nadd_library(x x.c ${all})";
+    let project =
+        Project::new("C CXX", by_find_cuda).file("src/x.c", "int x;").first_in_path(lab("cuda-12.4/bin"));
+    let project = project.given(&format!("-DCUDA_NVCC_EXECUTABLE={}", lab("cuda-12.4/bin/nvcc")));
+    project.fails("generator-fails", &["fails: nvcc fatal.*sm_20"], "sm_20");
+    let by_name = "foreach(name a b c)\nadd_custom_command(OUTPUT ${name}.c COMMAND @/translate ${name}.c)\nendforeach()\nadd_library(x a.c b.c c.c)";
+    let project = Project::new("C", by_name).script("translate", "echo \"no license to write $1\"; exit 1");
+    project.fails("generator-fails", &["no license to write"], "no license");
+}
+
+#[test]
 fn the_architectures_of_a_projects_own_flags_are_judged_against_the_gpu() {
     let body = "add_library(ops ops.cu)\nset_target_properties(ops PROPERTIES CUDA_ARCHITECTURES OFF)\n\
         target_compile_options(ops PRIVATE -gencode=arch=compute_${GPU},code=sm_${GPU})";
