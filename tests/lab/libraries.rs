@@ -2,7 +2,7 @@
 
 use camino::Utf8PathBuf;
 
-use crate::world::{World, lab};
+use crate::world::{World, is_full_tier, lab};
 
 const MISMATCH: &str = "cublas-cublaslt-mismatch";
 
@@ -48,7 +48,8 @@ fn stale_cublaslt(world: &World, release: &str) -> Utf8PathBuf {
 
 #[test]
 fn a_conda_environment_in_the_prefix_path_breaks_the_link() {
-    for (toolkit, environment) in [("11.2", "11.0"), ("11.0", "11.2")] {
+    let pairs = [("11.2", "11.0"), ("11.0", "11.2")];
+    for (toolkit, environment) in pairs.into_iter().take(if is_full_tier() { 2 } else { 1 }) {
         let healthy = pytorch_with_libraries_of("1.13", toolkit);
         let environment = lab(&format!("cudatoolkit-{environment}"));
         let broken = healthy.clone().define("CMAKE_PREFIX_PATH", &environment);

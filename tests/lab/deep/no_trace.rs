@@ -144,21 +144,25 @@ fn survivors(project: &Project) -> Vec<String> {
 /// It starts a daemon, and then does not end.
 const HANG: &str = "setsid sh -c 'sleep 600; :' \"$0\" > /dev/null 2>&1 &\nsleep 600";
 
+fn assert_is_stopped(script: &str, seconds: &str, reason: &str) {
+    let project = Project::new("NONE", "execute_process(COMMAND @/misbehave)").script("misbehave", script);
+    let project = project.env("BUILDPROBE_TIMEOUT", seconds);
+    let (exit, report) = project.check();
+    super::assert_says(&report.0["deep"]["incomplete"], reason);
+    assert_eq!((exit, report.codes("error"), survivors(&project)), (2, vec![], vec![]));
+}
+
 #[test]
-fn a_configure_that_hangs_floods_or_fills_the_disk_is_stopped() {
+fn a_configure_that_hangs_or_floods_is_stopped() {
+    assert_is_stopped(HANG, "3", "did not finish in 3 s");
+    assert_is_stopped("yes", "60", "printed more than");
+}
+
+#[test]
+#[ignore = "takes 9 GB of disk; in the full tier"]
+fn a_configure_that_fills_the_disk_is_stopped() {
     let fill = "for n in $(seq 20); do fallocate -l 1G big$n; sleep 0.1; done; sleep 600";
-    for (script, seconds, reason) in [
-        (HANG, "3", "did not finish in 3 s"),
-        ("yes", "60", "printed more than"),
-        (fill, "60", "wrote more than|nearly full"),
-    ] {
-        let project =
-            Project::new("NONE", "execute_process(COMMAND @/misbehave)").script("misbehave", script);
-        let project = project.env("BUILDPROBE_TIMEOUT", seconds);
-        let (exit, report) = project.check();
-        super::assert_says(&report.0["deep"]["incomplete"], reason);
-        assert_eq!((exit, report.codes("error"), survivors(&project)), (2, vec![], vec![]));
-    }
+    assert_is_stopped(fill, "60", "wrote more than|nearly full");
 }
 
 #[test]
