@@ -107,3 +107,8 @@ pub fn is_switch(value: &str) -> bool {
         .iter()
         .any(|word| value.eq_ignore_ascii_case(word))
 }
+
+/// Whether a switch is on. `None` for any other value, such as a path, which CMake would also take as true.
+pub fn switch_state(value: &str) -> Option<bool> {
+    is_switch(value).then(|| is_true(value))
+}

@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use crate::base::{Cost, Fix, Gpu, Known, Language, is_switch, is_true};
+use crate::base::{Cost, Cpu, Fix, Gpu, Known, Language, is_switch, switch_state};
 use crate::knowledge::catalog::isa;
 use crate::knowledge::profile::Literal;
 use crate::model::{Build, Fault, FaultKind, Lead, Observed, are_isa_levels, isa_levels_for, of_vendor};
@@ -10,23 +10,22 @@ use crate::syntax::diagnostics::fixed;
 
 /// `build` is the user's own request, which decides what a change costs.
 pub fn candidates(build: &Build, observed: &Observed) -> Known<Vec<Fix>> {
+    let cpus = build.target.run_cpus()?.into_iter().map(|(cpu, _)| cpu).collect_vec();
     let mut settings = Vec::new();
     for fault in
         observed.faults.iter().filter(|fault| fault.is_proven && fault.kind != FaultKind::UntriedWerror)
     {
         for lead in &fault.leads {
-            settings.extend(ways_around(build, fault, lead)?.into_iter().map(|value| (lead, value)));
+            settings.extend(ways_around(build, &cpus, fault, lead)?.into_iter().map(|value| (lead, value)));
         }
     }
-    let cpus = build.target.run_cpus()?.into_iter().map(|(cpu, _)| cpu).collect_vec();
     let is_lacked = |name: &String| cpus.iter().any(|cpu| !cpu.features.contains(name));
     for isa in observed.isa.iter().filter(|isa| isa.baseline.keys().any(is_lacked)) {
         let enables_too_much = |lead: &&Lead| {
             let words = lead.name.split('_').collect_vec();
             let named = (0..words.len()).find_map(|start| isa::spelt(&words[start..].concat()));
             let is_native = words.iter().any(|word| word.eq_ignore_ascii_case("native"));
-            is_switch(&lead.value)
-                && is_true(&lead.value)
+            switch_state(&lead.value) == Some(true)
                 && (is_native || named.is_some_and(|one| is_lacked(&one.name)))
         };
         for lead in isa.leads.iter().filter(|lead| are_isa_levels(&lead.choices)) {
@@ -38,8 +37,7 @@ pub fn candidates(build: &Build, observed: &Observed) -> Known<Vec<Fix>> {
         settings.extend(switches.filter_map(|lead| Some((lead, opposite(lead)?))));
     }
     for (language, (targets, _)) in &observed.gpu_code {
-        let is_served =
-            |gpu: &Gpu| Ok(targets.iter().any(|one| one.binary_runs_on(gpu) || one.ptx_runs_on(gpu)));
+        let is_served = |gpu: &Gpu| Ok(targets.iter().any(|one| one.runs_on(gpu)));
         if !build.gpu_targets.unserved(*language, is_served)?.is_empty() {
             for lead in &observed.gpu_leads {
                 settings.extend(for_run_gpus(build, lead, *language)?.map(|value| (lead, value)));
@@ -65,7 +63,7 @@ fn fix(build: &Build, name: &str, value: &Literal) -> Known<Fix> {
 }
 
 fn opposite(lead: &Lead) -> Option<Literal> {
-    is_switch(&lead.value).then(|| Literal::Bool(!is_true(&lead.value)))
+    switch_state(&lead.value).map(|is_on| Literal::Bool(!is_on))
 }
 
 /// The settings that the project's own message asks for. A path there is only an example.
@@ -80,10 +78,9 @@ fn advised(fault: &Fault) -> impl Iterator<Item = (&str, Literal)> {
 }
 
 /// The other values of an entry that leads to a fault.
-fn ways_around(build: &Build, fault: &Fault, lead: &Lead) -> Known<Vec<Literal>> {
+fn ways_around(build: &Build, cpus: &[Cpu], fault: &Fault, lead: &Lead) -> Known<Vec<Literal>> {
     if are_isa_levels(&lead.choices) {
-        let cpus = build.target.run_cpus()?.into_iter().map(|(cpu, _)| cpu).collect_vec();
-        return Ok(isa_levels_for(&lead.choices, &cpus).into_iter().cloned().map(Literal::Text).collect());
+        return Ok(isa_levels_for(&lead.choices, cpus).into_iter().cloned().map(Literal::Text).collect());
     } else if fault.kind == FaultKind::Flags && lists_gpus(lead) {
         let is_refused = |item: &&str| {
             fault

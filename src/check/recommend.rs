@@ -7,7 +7,7 @@ use super::finding::{Finding, Verdict};
 use super::repair::{Repairer, minimal, needed_sdks};
 use super::report::Project;
 use super::tuning;
-use crate::base::{Change, Cost, Fix, Severity, counted, is_switch, is_true};
+use crate::base::{Change, Cost, Fix, Severity, counted, switch_state};
 use crate::model::Build;
 
 /// How many sets of repairs the search may try before it gives up.
@@ -28,9 +28,7 @@ impl Repair {
     /// Whether `other` turns the same switch the other way.
     pub fn is_reversed_by(&self, other: &Change) -> bool {
         let state = |change: &Change| match change {
-            Change::Define { value, .. } | Change::Env { value, .. } => {
-                is_switch(value).then(|| is_true(value))
-            }
+            Change::Define { value, .. } | Change::Env { value, .. } => switch_state(value),
             _ => None,
         };
         self.change.name() == other.name()

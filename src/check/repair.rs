@@ -9,7 +9,7 @@ use itertools::Itertools;
 use super::finding::{Finding, Verdict};
 use super::judge::{Judgement, judge, severity_of};
 use super::spelling::spell;
-use crate::base::{Change, Cost, Fix, is_switch, is_true};
+use crate::base::{Change, Cost, Fix, switch_state};
 use crate::knowledge::catalog::sdks;
 use crate::model::Build;
 
@@ -95,7 +95,7 @@ fn hides_request(before: &Build, after: &Build, fix: &Fix) -> bool {
         before
             .settings
             .given(name)
-            .is_ok_and(|given| given.is_some_and(|set| is_switch(&set.value) && is_true(&set.value)))
+            .is_ok_and(|given| given.is_some_and(|set| switch_state(&set.value) == Some(true)))
     };
     // A fix that gives up a request says so, and may take with it the options that refine that request.
     let mut asked = before.request.variables.names().filter(|_| fix.cost < Cost::Request).filter(is_asked);

@@ -6,7 +6,7 @@ use indexmap::IndexMap;
 use itertools::Itertools;
 
 use super::origins::Origins;
-use crate::base::{Evidence, Setting, is_switch, is_true};
+use crate::base::{Evidence, Setting, is_true, switch_state};
 use crate::machine::Outcome;
 use crate::model::{Fault, FaultKind, Observed, ObservedOptions};
 use crate::syntax::cmake::trace::{Entry, Stack};
@@ -42,8 +42,7 @@ struct Follower {
 pub fn observe(Outcome { output, succeeded, .. }: &Outcome, origins: &Origins, observed: &mut Observed) {
     let messages = messages(output);
     let given = origins.given().map(|(name, setting)| (name.to_owned(), setting));
-    let asked: IndexMap<_, _> =
-        given.filter(|(_, set)| is_switch(&set.value) && is_true(&set.value)).collect();
+    let asked: IndexMap<_, _> = given.filter(|(_, set)| switch_state(&set.value) == Some(true)).collect();
     let histories = asked.keys().map(|name| (name.clone(), History::default())).collect();
     let mut follower =
         Follower { histories, scopes: ["add_subdirectory".into()].into(), ..Follower::default() };

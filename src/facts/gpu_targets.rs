@@ -100,8 +100,7 @@ fn is_dropped(build: &Build, gpu: &Gpu) -> bool {
 fn too_old(build: &Build, language: Language, list: &Architectures) -> Known<Reading> {
     // With no list, only a GPU that the user names is certain to be meant. A listed one is `refused`.
     let is_meant = !list.targets.is_empty() || !build.request.run_on.gpus.is_empty();
-    let is_listed =
-        |gpu: &Gpu| list.targets.iter().any(|target| target.binary_runs_on(gpu) || target.ptx_runs_on(gpu));
+    let is_listed = |gpu: &Gpu| list.targets.iter().any(|target| target.runs_on(gpu));
     let is_served = |gpu: &Gpu| Ok(is_listed(gpu) || !is_dropped(build, gpu));
     let gpus = if is_meant { build.gpu_targets.unserved(language, is_served)? } else { Vec::new() };
     Ok(of_gpus(&gpus))

@@ -40,6 +40,10 @@ impl GpuTarget {
         self.has_ptx && self.is_compatible(gpu, self.suffix.is_empty())
     }
 
+    pub fn runs_on(&self, gpu: &Gpu) -> bool {
+        self.binary_runs_on(gpu) || self.ptx_runs_on(gpu)
+    }
+
     fn is_compatible(&self, gpu: &Gpu, across_majors: bool) -> bool {
         match (self.gpu.capability(), gpu.capability()) {
             (Some(built), Some(actual)) if self.suffix != "a" => {
@@ -296,10 +300,7 @@ mod tests {
         let list = build.gpu_targets.list(Language::Cuda).unwrap().unwrap();
         let [binary, ptx] = &list.targets[..] else { panic!("{:?}", list.items()) };
         let gpus = ["sm_70", "sm_86", "sm_90"].map(|name| Gpu::named(name).unwrap());
-        assert_eq!(
-            gpus.each_ref().map(|gpu| binary.binary_runs_on(gpu) || binary.ptx_runs_on(gpu)),
-            [false, true, false]
-        );
+        assert_eq!(gpus.each_ref().map(|gpu| binary.runs_on(gpu)), [false, true, false]);
         assert_eq!(gpus.each_ref().map(|gpu| ptx.ptx_runs_on(gpu)), [false, true, true]);
         assert_eq!(list.malformed, ["sm_90"]);
     }

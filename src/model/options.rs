@@ -7,7 +7,7 @@ use indexmap::IndexMap;
 use itertools::Itertools;
 
 use super::{CmakeCache, CmakeLists, Context, Memo, Settings, Variables};
-use crate::base::{Evidence, Fix, Known, Origin, Setting, is_switch, is_true, seems_off};
+use crate::base::{Evidence, Fix, Known, Origin, Setting, is_switch, is_true, seems_off, switch_state};
 use crate::knowledge::catalog::isa::{self, Extension};
 use crate::knowledge::profile::{Literal, OptionKind, OptionSpec, Profile};
 use crate::syntax::cmake::{Declaration, Event, Value};
@@ -235,7 +235,7 @@ impl Options {
                 guards.extend(
                     causes
                         .into_iter()
-                        .rfind(|(_, set)| is_switch(&set.value) && is_true(&set.value))
+                        .rfind(|(_, set)| switch_state(&set.value) == Some(true))
                         .map(|(name, _)| name),
                 );
             }
