@@ -24,7 +24,7 @@ json_types! {
         NoProject,
         /// A search that must succeed.
         Search,
-        /// A fatal message.
+        /// A fatal message, or a command that CMake may refuse.
         Stop,
         /// A file, a download or a limit at which the reading stopped.
         Unread,
@@ -70,6 +70,14 @@ pub fn undecided(build: &Build) -> Known<Vec<Undecided>> {
             UndecidedKind::Stop,
             stops.unique_by(|event| (&event.location.file, event.location.line)),
         ),
+        entries(
+            build,
+            UndecidedKind::Stop,
+            outline
+                .invalid_commands
+                .iter()
+                .filter(|event| build.configure.is_sure_to_stop(event) != Ok(true)),
+        ),
         entries(build, UndecidedKind::Unread, &outline.unread),
     ]
     .concat())
@@ -100,7 +108,7 @@ fn has_subject(build: &Build, expr: &Expr) -> bool {
             "cache" => build.cache.entries().is_ok_and(|entries| !entries.is_empty()),
             "options" => build.request.variables.names().next().is_some() || build.profile.project.is_some(),
             "waivers" => !build.request.policy.allow.is_empty(),
-            "bound" | "estimate" | "release" => {
+            start if ["bound", "estimate", "release"].contains(&start) || name == "command.minimum_cmake" => {
                 build.evaluate(expr).is_ok_and(|reading| !matches!(reading.value, Value::Absent))
             }
             _ => true,

@@ -3,11 +3,10 @@
 use itertools::Itertools;
 
 use super::Facts;
-use crate::base::{Evidence, Known, Language, Version, abridged, is_true};
+use crate::base::{Evidence, Known, Version, abridged, is_true};
 
-use crate::machine::Dialect;
 use crate::model::{Build, Reading};
-use crate::syntax::cmake::{CallPattern, Event, MissingDependency, Value};
+use crate::syntax::cmake::{CallPattern, Event, MissingDependency};
 
 pub fn declare(facts: &mut Facts) {
     facts! { facts, "cmakelists";
@@ -36,11 +35,12 @@ pub fn declare(facts: &mut Facts) {
         "may_need_removed": List = |build| removed(build, Certainty::Possible)?;
         /// A fatal message that the configure is certain to reach; `''` if none.
         "refusal": Text = |build| fatal_error(build)?;
-        /// Files that `include` or `add_subdirectory` is certain to load, that the source lacks and that no
-        /// earlier command could make.
+        /// A malformed condition or an undefined command that the configure is certain to reach; `''` if none.
+        "invalid_command": Text = |build| invalid_command(build)?;
+        /// Files that the project is certain to load or to compile, that the source lacks and that no command could make.
         "absent_files": List = |build| {
             let (outline, is_updated) = (build.configure.outline()?, build.request.command.updates_submodules);
-            missing(build, "loaded at", Certainty::Certain.among(&outline.missing_files).filter(|_| !is_updated).collect())?
+            missing(build, "needed at", Certainty::Certain.among(&outline.missing_files).filter(|_| !is_updated).collect())?
         };
         /// What a `REQUIRED` search that is certain [will not find](commands.md#what-it-requires).
         "lacks": List = |build| dependencies(build, Certainty::Certain)?;
@@ -55,7 +55,14 @@ pub fn declare(facts: &mut Facts) {
         /// A syntax error in a file that is certain to be loaded; `''` if none.
         "syntax_error": Text = |build| syntax_error(build)?;
         /// The highest release of CUDA that a `REQUIRED` search is certain to ask for.
-        "minimum_cuda": Version = |build| minimum_cuda(build)?;
+        "minimum_cuda": Version = |build| minimum_version(build, "CUDA(Toolkit)?")?;
+        /// The same for Python.
+        "minimum_python": Version = |build| minimum_version(build, "Python3?")?;
+        /// False if all was read, and no target has a source in C++.
+        "may_compile_cxx": Bool = |build| {
+            let targets = &build.cmakelists.outline()?.targets;
+            Reading::new(targets.is_empty() || targets.iter().any(|target| target.what.may_have_cxx) || !build.cmakelists.is_whole()?)
+        };
         /// The first such command is certain, and no possible command of the second kind comes before it.
         "calls_before('REGEX', 'REGEX')": Bool = |build, first, second| calls_before(build, first, second)?;
         /// Empty submodules that hold one of the build's include folders.
@@ -64,19 +71,21 @@ pub fn declare(facts: &mut Facts) {
         "included_submodules": List = |build| super::submodules::included(build)?;
         /// Nothing that the configure loads could choose GPU architectures.
         "leaves_architectures": Bool = |build| Reading::new(leaves_architectures(build)?);
-        /// The C++ standard that the project insists on and the compiler lacks.
-        "standard_lacking": List = |build| unsupported_standard(build)?;
+        /// The C++ standard that a target is certain to insist on, and the compiler lacks.
+        "standard_lacking": List = |build| super::standard::lacking(build, Certainty::Certain)?;
+        /// The same for a target that is at least possible, or that may be in a file which was not read.
+        "may_lack_standard": List = |build| super::standard::lacking(build, Certainty::Possible)?;
     }
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Certainty {
+pub(super) enum Certainty {
     Certain,
     Possible,
 }
 
 impl Certainty {
-    fn among<T>(self, events: &[Event<T>]) -> impl Iterator<Item = &Event<T>> + Clone {
+    pub fn among<T>(self, events: &[Event<T>]) -> impl Iterator<Item = &Event<T>> + Clone {
         events.iter().filter(move |event| event.is_certain || self == Self::Possible)
     }
 }
@@ -132,9 +141,21 @@ fn syntax_error(build: &Build) -> Known<Reading> {
     Ok(Reading::new(events.first().map(|event| event.what.as_str())).because(evidence))
 }
 
-fn minimum_cuda(build: &Build) -> Known<Reading> {
+fn invalid_command(build: &Build) -> Known<Reading> {
     let outline = build.configure.outline()?;
-    let pattern = CallPattern::new("find_package CUDA(Toolkit)? .*REQUIRED");
+    let mut events = outline.invalid_commands.iter();
+    match events.find(|event| build.configure.is_sure_to_stop(event) == Ok(true)) {
+        Some(event) => {
+            Ok(build.cmakelists.explain("reached at", event)?.with_value(abridged(&event.what).as_str()))
+        }
+        None => Ok(Reading::absent()),
+    }
+}
+
+fn minimum_version(build: &Build, package: &str) -> Known<Reading> {
+    let outline = build.configure.outline()?;
+    let pattern = format!("find_package {package} .*REQUIRED");
+    let pattern = CallPattern::new(&pattern);
     let required = outline.calls.iter().filter(|event| event.is_certain && pattern.fits(&event.what));
     let versions =
         required.filter_map(|event| Some((Version::leading(event.what.arguments[1].known()?)?, event)));
@@ -186,43 +207,4 @@ fn missing<T: ToString>(build: &Build, subject: &str, events: Vec<&Event<T>>) ->
     let events = events.into_iter().unique_by(|event| event.what.to_string()).collect_vec();
     let list = Reading::list(events.iter().map(|event| event.what.to_string()));
     events.iter().try_fold(list, |all, event| Ok(all.supported_by(build.cmakelists.explain(subject, event)?)))
-}
-
-/// The C++ standard that the project requires, if the compiler accepts neither its final nor its draft name.
-fn unsupported_standard(build: &Build) -> Known<Reading> {
-    let value = |name: &str| build.cmakelists.value(name);
-    let (standard, outline) = (value("CMAKE_CXX_STANDARD")?, build.cmakelists.outline()?);
-    let insisted =
-        value("CMAKE_CXX_STANDARD_REQUIRED")?.is_true().then(|| (standard.text(), standard.evidence));
-    // A header-only library asks nothing of the compiler until a target links it.
-    let is_linked = |target: &Value| {
-        outline
-            .calls_to("target_link_libraries")
-            .any(|call| call.what.arguments.iter().skip(1).any(|one| one == target))
-    };
-    let calls = outline.calls_to("target_compile_features").filter(|event| match &event.what.arguments[..] {
-        [target, scope, ..] => event.is_certain && (scope != "INTERFACE" || is_linked(target)),
-        _ => false,
-    });
-    let by_feature = calls.filter_map(|event| {
-        let number = event.what.arguments.iter().find_map(|word| word.known()?.strip_prefix("cxx_std_"))?;
-        Some((number.to_owned(), vec![build.cmakelists.locate(&event.what.name, event)]))
-    });
-    let drafts = [("17", "1z"), ("20", "2a"), ("23", "2b"), ("26", "2c")];
-    let named = |(number, evidence)| Some((drafts.iter().find(|names| names.0 == number)?, evidence));
-    let newest = insisted.into_iter().chain(by_feature).filter_map(named).max_by_key(|(names, _)| names.0);
-    let Some(((names, evidence), compiler)) = newest.zip(build.toolchain.usable_compilers()?.pop()) else {
-        return Ok(Reading::absent());
-    };
-    for name in [names.0, names.1] {
-        // CMake falls back on /std:c++latest, and MSVC only warns about a standard that it lacks.
-        if compiler.language != Language::Cxx
-            || Dialect::of(&compiler.command) == Dialect::Msvc
-            || compiler.compile_failure(&build.machine, "", &[format!("-std=c++{name}")])?.is_none()
-        {
-            return Ok(Reading::absent());
-        }
-    }
-    let evidence = [evidence, vec![build.toolchain.evidence(Language::Cxx)?]].concat();
-    Ok(Reading::list([format!("C++{}", names.0)]).because(evidence))
 }

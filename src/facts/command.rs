@@ -24,6 +24,12 @@ pub fn declare(facts: &mut Facts) {
         "command.ignored": List = |build| Reading::list(&build.request.command.ignored);
         /// The words of `CMAKE_ARGS` that the driver drops.
         "command.dropped": List = |build| Reading::list(&build.request.command.dropped);
+        /// The release of CMake that brought the newest of its options, such as `--fresh`.
+        "command.minimum_cmake": Version = |build| {
+            let newest = build.request.command.newest_option.clone();
+            let evidence = newest.iter().map(|(version, option)| Evidence::new(*option, format!("since CMake {version}")));
+            Reading::new(newest.as_ref().map(|(version, _)| version.clone())).because(evidence)
+        };
         /// Why the toolchain file will not load. Unknown if that or a `-C` file was followed only in part.
         "command.toolchain_fault": List = |build| toolchain_fault(build)?;
         /// Why the installed CMake refuses the files of presets; `''` if it takes them, or if no preset is used.
@@ -38,6 +44,13 @@ pub fn declare(facts: &mut Facts) {
 fn toolchain_fault(build: &Build) -> Known<Reading> {
     let toolchain = build.settings.toolchain_file()?;
     let unfollowed = [&build.request.command.unfollowed[..], &toolchain.unfollowed].concat();
+    if let Some(fault) = &toolchain.fault
+        && build.cmakelists.outline()?.may_supply_toolchain
+    {
+        return Err(Unknown(format!(
+            "{fault}, but the project may supply the toolchain file before it is loaded"
+        )));
+    }
     if toolchain.fault.is_some() || unfollowed.is_empty() {
         return Ok(Reading::new(Vec::from_iter(toolchain.fault.clone())));
     }

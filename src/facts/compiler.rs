@@ -1,5 +1,6 @@
 //! `cxx.` and `cc.`: the chosen C++ and C compilers.
 
+use camino::Utf8Path;
 use itertools::Itertools;
 
 use super::{Facts, Read};
@@ -24,7 +25,7 @@ pub fn declare(facts: &mut Facts) {
             /// It builds an empty program when given that flag.
             "works_with('FLAG')": Bool = |build, flag| if_found(build, language, |chosen| works_with(build, chosen, flag))?;
             /// The user's flags that stop it from building one.
-            "rejected_flags": List = |build| if_usable(build, language, |chosen| culprits(build, language, chosen.failure.clone()))?;
+            "rejected_flags": List = |build| if_usable(build, language, |chosen| rejected_flags(build, chosen))?;
             /// The user's ISA flags that it ignores with a warning.
             "ignored_flags": List = |build| if_usable(build, language, |chosen| ignored_flags(build, &chosen.compiler))?;
             /// Its family.
@@ -65,6 +66,24 @@ fn if_usable(build: &Build, language: Language, read: impl Read<ChosenCompiler>)
         true => read(chosen),
         false => Ok(build.toolchain.blame(language, chosen.failure.clone())?.with_value(Value::Absent)),
     })
+}
+
+/// The flags of a build type are no part of CMake's own test, so a header that one names may be in the project's folders.
+fn rejected_flags(build: &Build, chosen: &ChosenCompiler) -> Known<Reading> {
+    let names_header = |flag: &Flag| match &flag.words[..] {
+        [option, file] if ["-include", "-imacros", "/FI"].contains(&option.as_str()) => {
+            !Utf8Path::new(file).has_root()
+        }
+        _ => false,
+    };
+    let flags = chosen.failure.as_ref().map_or(&[][..], Failure::flags);
+    if !flags.is_empty() && flags.iter().all(|flag| flag.role == Role::BuildType && names_header(flag)) {
+        return Err(Unknown(format!(
+            "{} may need the project's include folders, so only --deep can tell",
+            flags[0]
+        )));
+    }
+    culprits(build, chosen.compiler.language, chosen.failure.clone())
 }
 
 fn culprits(build: &Build, language: Language, failure: Option<Failure>) -> Known<Reading> {

@@ -16,6 +16,8 @@ pub fn declare(facts: &mut Facts) {
     facts! { facts, "isa";
         /// Extensions that options or flags use anywhere, and a `run.` CPU lacks.
         "missing_on_cpu": List = |build| missing_on_cpu(build)?.reading(build)?;
+        /// Those that it lacks and that an option is only named for, where the project may choose them at run time.
+        "maybe_missing_on_cpu": List = |build| maybe_missing_on_cpu(build)?.reading(build)?;
         /// Needed extensions whose probe the compiler refuses.
         "refused_by_compiler": List = |build| refused(build, |culprit| *culprit == Culprit::Compiler)?.reading(build)?;
         /// Those that its assembler refuses.
@@ -218,6 +220,24 @@ fn refused(build: &Build, is_to_blame: fn(&Culprit) -> bool) -> Known<Faults> {
     }
     // A probe with no answer matters only if no other has already failed.
     results.into_iter().find_map(Result::err).filter(|_| faults.extensions.is_empty()).map_or(Ok(faults), Err)
+}
+
+fn maybe_missing_on_cpu(build: &Build) -> Known<Faults> {
+    let mut faults = Faults::default();
+    // The real commands have settled it.
+    if build.observed.as_ref().is_some_and(|observed| observed.isa.is_some()) {
+        return Ok(faults);
+    }
+    let is_by_name = |need: &&Need| !need.is_baseline && !build.profile.options.contains_key(&need.option);
+    for need in needs(build, false)?.iter().filter(is_by_name) {
+        for (cpu, role) in build.target.run_cpus()? {
+            let name = need.extension.name.as_str();
+            if need.extension.is_of(cpu.arch) && !cpu.features.contains(name) {
+                faults.add(build, need, Reading::new(true).because([cpu_evidence(&cpu, &role, &[name])]))?;
+            }
+        }
+    }
+    Ok(faults)
 }
 
 fn missing_on_cpu(build: &Build) -> Known<Faults> {

@@ -43,6 +43,7 @@ mod project;
 mod resources;
 mod sdk;
 mod sdk_library;
+mod standard;
 mod submodules;
 mod target;
 #[cfg(test)]

@@ -78,6 +78,7 @@ impl Oracle for ThisMachine {
             Question::Banner(ask) => ask.answer(tools::banner(ask)?),
             Question::StartFailure(ask) => ask.answer(tools::start_failure(ask)?),
             Question::PresetsFault(ask) => ask.answer(tools::presets_fault(ask)?),
+            Question::CmakeVocabulary(ask) => ask.answer(tools::vocabulary(ask)?),
             Question::Tags(ask) => ask.answer(tools::git(&ask.checkout, &["tag", "--points-at", "HEAD"])?),
             Question::MovedSubmodules(ask) => ask.answer(tools::moved_submodules(&ask.checkout)?),
             Question::Identity(ask) => ask.answer(compiler::identify(ask)?),

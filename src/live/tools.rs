@@ -10,7 +10,7 @@ use super::workspace::Workspace;
 use crate::base::{Known, Overlay, Unknown, abridged};
 use crate::host::process;
 use crate::knowledge::catalog;
-use crate::machine::{Interpreter, complaint, question};
+use crate::machine::{Interpreter, Vocabulary, complaint, question};
 
 pub fn banner(ask: &question::Banner) -> Known<String> {
     let program = &ask.program;
@@ -41,6 +41,25 @@ pub fn presets_fault(ask: &question::PresetsFault) -> Known<Option<String>> {
     let run = process::run(&[ask.cmake.as_str(), "--list-presets"], &ask.folder, &ask.environment);
     let run = run.map_err(|error| Unknown(format!("`{} --list-presets` failed: {error}", ask.cmake)))?;
     Ok((!run.status.success()).then(|| abridged(run.output.trim_start_matches("CMake Error: "))))
+}
+
+pub fn vocabulary(ask: &question::CmakeVocabulary) -> Known<Vocabulary> {
+    cache::cached(ask, |may_cache| {
+        let workspace = Workspace::new(&Overlay::new())?;
+        workspace.write("probe.cmake", catalog::embedded("vocabulary.cmake"))?;
+        let output = workspace.run(&[&ask.cmake], &["-P", "probe.cmake"])?.output;
+        let field = |name| {
+            let value = output.lines().find_map(|line| line.strip_prefix(name));
+            value.ok_or_else(|| {
+                Unknown(format!("cannot ask {} for its modules: {}", ask.cmake, complaint(&output)))
+            })
+        };
+        let list = |name| Known::Ok(field(name)?.split(';').map(Into::into).collect());
+        let mut dependencies = may_cache.then(|| programs::dependencies(&ask.cmake)).flatten();
+        let folder = field("folder:")?;
+        dependencies.iter_mut().for_each(|all| _ = all.insert(folder.into()));
+        Ok((Vocabulary { modules: list("modules:")?, commands: list("commands:")? }, dependencies))
+    })
 }
 
 /// The script runs in an empty folder, because Python imports modules from the script's folder.

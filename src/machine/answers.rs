@@ -1,4 +1,4 @@
-//! The answers that describe a compiler, a library, a Python and a Visual Studio.
+//! The answers that describe a compiler, a library, a CMake, a Python and a Visual Studio.
 
 use std::collections::BTreeSet;
 
@@ -26,6 +26,14 @@ impl Family {
     pub fn name(self) -> &'static str {
         Self::NAMES[self as usize]
     }
+}
+
+/// What one install of CMake brings with it.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Vocabulary {
+    pub modules: Vec<String>,
+    /// Its own and those of any of its modules, in lower case.
+    pub commands: Vec<String>,
 }
 
 /// What a compiler is and what it builds for, under the flags that it was given.

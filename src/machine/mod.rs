@@ -14,7 +14,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 
 use camino::{Utf8Path, Utf8PathBuf};
 
-pub use self::answers::{Family, Identity, Interpreter, Library, StudioInstance};
+pub use self::answers::{Family, Identity, Interpreter, Library, StudioInstance, Vocabulary};
 pub use self::question::{Answer, Ask, Question};
 pub use self::secret::Secrets;
 use crate::base::pattern::Match;

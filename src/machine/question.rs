@@ -102,6 +102,7 @@ questions! {
     StartFailure { program: Utf8PathBuf, environment: Overlay } -> Option<String>;
     /// Why `cmake --list-presets` refuses the presets in `folder`, if it does.
     PresetsFault { cmake: Utf8PathBuf, folder: Utf8PathBuf, environment: Overlay } -> Option<String>;
+    CmakeVocabulary { cmake: Utf8PathBuf } -> answers::Vocabulary;
     /// The git tags of the commit that is checked out.
     Tags { checkout: Utf8PathBuf } -> Vec<String>;
     /// The submodules that are not at the commit which the checkout records.

@@ -125,6 +125,7 @@ fn with_presets<T>(build: &Build, work: impl FnOnce(&Presets) -> Result<T>) -> R
 fn taking(build: &Build, arguments: &Arguments, origin: &Origin) -> Result<Request> {
     let mut request = build.request.clone();
     request.build_folder.fresh |= arguments.fresh;
+    request.command.newest_option = request.command.newest_option.max(arguments.newest_option.clone());
     request.command.project_file = arguments.project_file.clone().or(request.command.project_file);
     let configure = |name: &String| with_presets(build, |presets| presets.configure(name));
     let preset = arguments.preset.as_ref().map(configure).transpose()?.unwrap_or_default();

@@ -35,7 +35,7 @@ wire! {
     project: Project { cx };
     environment: Environment { cx };
     paths: PathSearch { cx, environment };
-    tools: Tools { cx, project, environment, paths } [chosen];
+    tools: Tools { cx, project, environment, paths } [chosen, vocabulary];
     cache: CmakeCache { cx, project } [entries];
     settings: Settings { cx, project, environment, tools, cache } [toolchain_file];
     flags: Flags { cx, settings };

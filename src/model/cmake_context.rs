@@ -1,11 +1,14 @@
 //! What the reader of CMake files may ask about the build.
 
+use std::rc::Rc;
+
 use camino::{Utf8Path, Utf8PathBuf};
 
 use super::configure::Detected;
-use super::{CmakeLists, DriverKind, Override, Settings, Tool};
+use super::{CmakeLists, DriverKind, Override, Settings, Tool, ToolchainFile};
 use crate::base::{Arch, Known, Os, Setting, Version};
 use crate::knowledge::catalog::modules;
+use crate::machine::Vocabulary;
 use crate::syntax::cmake::parser::Script;
 use crate::syntax::cmake::{EvaluationContext, FindKind, FindQuery, OF_TARGET, Value, names_result_of};
 
@@ -78,8 +81,20 @@ impl EvaluationContext for CmakeContext<'_> {
         modules::is_judged_by_rules(package)
     }
 
-    fn steers(&self, name: &str) -> bool {
-        modules::steers(name)
+    fn steers(&self, name: &str, has_compilers: bool) -> bool {
+        modules::steers(name) || !has_compilers && modules::steers_compiler_tests(name)
+    }
+
+    fn is_sdk_file(&self, name: &str) -> bool {
+        modules::is_sdk_file(name)
+    }
+
+    fn has_module(&self, name: &str) -> Option<bool> {
+        Some(self.vocabulary()?.modules.iter().any(|own| own == name))
+    }
+
+    fn has_command(&self, name: &str) -> Option<bool> {
+        Some(self.vocabulary()?.commands.iter().any(|own| own == name))
     }
 
     fn find_module_queries(&self, package: &str) -> Option<Vec<FindQuery>> {
@@ -131,7 +146,7 @@ impl EvaluationContext for CmakeContext<'_> {
 
     fn has_unread_settings(&self) -> bool {
         let has_unread =
-            |toolchain: std::rc::Rc<super::settings_file::ToolchainFile>| !toolchain.unfollowed.is_empty();
+            |toolchain: Rc<ToolchainFile>| !toolchain.unfollowed.is_empty() || toolchain.fault.is_some();
         !self.settings.cx.request.command.unfollowed.is_empty()
             || self.project.is_some() && self.settings.toolchain_file().map_or(true, has_unread)
     }
@@ -147,6 +162,11 @@ impl EvaluationContext for CmakeContext<'_> {
 }
 
 impl CmakeContext<'_> {
+    /// It takes a run of CMake, so the first reading does without.
+    fn vocabulary(&self) -> Option<Rc<Vocabulary>> {
+        self.can_search().then(|| self.settings.tools.cmake_vocabulary().ok())?
+    }
+
     /// `None` if CMake has no such variable of its own; `Some(None)` if it leaves it unset.
     fn platform_variable(&self, name: &str) -> Known<Option<Option<Value>>> {
         let Settings { cx, environment, tools, .. } = self.settings;

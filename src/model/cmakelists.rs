@@ -6,9 +6,10 @@ use camino::{Utf8Path, Utf8PathBuf};
 
 use super::{CmakeContext, Context, Memo, Project, Reading, Settings, Target};
 use crate::base::{Cost, Evidence, Known, Origin, Setting, is_switch, is_true};
+use crate::knowledge::catalog::isa::Extension;
 use crate::knowledge::catalog::modules;
 use crate::knowledge::profile::Literal;
-use crate::syntax::cmake::{Event, Mentions, Outline, reader};
+use crate::syntax::cmake::{Event, IsaFlag, Mentions, Outline, reader};
 
 const MAX_FOLDERS: usize = 20_000;
 
@@ -88,6 +89,22 @@ impl CmakeLists {
             .chain(&outline.templates)
             .map(|file| self.cx.checkout.files.matches(file, &pattern));
         uses.try_fold(true, |is_unused, found| Ok(is_unused && found?.is_empty()))
+    }
+
+    /// Whether an option lets the compiler use an extension in all code. Many projects enable one only for files
+    /// that they choose between at run time.
+    pub fn uses_everywhere(&self, option: &str, extension: &Extension) -> bool {
+        let (Ok(outline), Ok(mentions)) = (self.outline(), self.mentions(false)) else { return false };
+        let stem = format!("m{}", extension.name.split(['.', '-']).next().unwrap_or_default());
+        let is_for_it = |event: &&Event<IsaFlag>| {
+            event.what.flag.starts_with(&format!("-{stem}"))
+                || event.causes.iter().any(|cause| cause == option)
+        };
+        let seen = outline.isa_flags.iter().filter(is_for_it).map(|event| event.what.is_everywhere).max();
+        // The reader loses a flag that only some branches put into a variable.
+        seen.unwrap_or_else(|| {
+            mentions.has(&stem) && !mentions.has("COMPILE_FLAGS") && !mentions.has("COMPILE_OPTIONS")
+        })
     }
 
     /// A variable's value at the end of the top folder, or else as it is declared or given.

@@ -73,6 +73,11 @@ impl<K: Clone + Eq + Hash, V: Clone> Memo<K, V> {
         value
     }
 
+    /// Gives a value that was worked out elsewhere.
+    pub fn seed(&self, key: K, value: Known<V>) {
+        let _ = self.get(key, "", || value);
+    }
+
     pub fn was_asked_for(&self, key: &K) -> bool {
         self.0.borrow().contains_key(key)
     }

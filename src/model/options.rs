@@ -8,7 +8,7 @@ use itertools::Itertools;
 
 use super::{CmakeCache, CmakeLists, Context, Memo, Settings, Variables};
 use crate::base::{Evidence, Fix, Known, Origin, Setting, is_switch, is_true, seems_off, switch_state};
-use crate::knowledge::catalog::isa::{self, Extension};
+use crate::knowledge::catalog::isa;
 use crate::knowledge::profile::{Literal, OptionKind, OptionSpec, Profile};
 use crate::syntax::cmake::{Declaration, Event, Value};
 
@@ -68,17 +68,19 @@ impl Options {
                 false
             }
             Some(setting) => is_switch(&setting.value) || seems_off(&setting.value) || is_declared(),
-            None => is_declared() && spec.isa.iter().all(|extension| self.is_used_everywhere(extension)),
+            None => {
+                is_declared()
+                    && spec.isa.iter().all(|extension| self.cmakelists.uses_everywhere(name, extension))
+            }
         };
-        Some(spec).filter(|_| counts && !words.iter().any(|word| conventions.except.contains(word)))
-    }
-
-    /// Many projects enable an ISA extension by default, but only for files that they choose between at run time.
-    fn is_used_everywhere(&self, extension: &Extension) -> bool {
-        let flag = format!("m{}", extension.name.split(['.', '-']).next().unwrap_or_default());
-        self.cmakelists.mentions(false).is_ok_and(|mentions| {
-            mentions.has(&flag) && !mentions.has("COMPILE_FLAGS") && !mentions.has("COMPILE_OPTIONS")
-        })
+        let mut spec =
+            Some(spec).filter(|_| counts && !words.iter().any(|word| conventions.except.contains(word)))?;
+        // With no files to go by, the user's word stands.
+        if self.cmakelists.outline().is_ok_and(|outline| !outline.files.is_empty()) {
+            (spec.isa, spec.dispatches) =
+                spec.isa.iter().partition(|extension| self.cmakelists.uses_everywhere(name, extension));
+        }
+        Some(spec)
     }
 
     pub fn spec(&self, name: &str) -> Option<Cow<'_, OptionSpec>> {

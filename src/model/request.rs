@@ -4,7 +4,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 use indexmap::IndexMap;
 
 use super::Tool;
-use crate::base::{Change, Cpu, Define, Gpus, Origin, Setting, Severity, Unknown, tidy};
+use crate::base::{Change, Cpu, Define, Gpus, Origin, Setting, Severity, Unknown, Version, tidy};
 use crate::knowledge::profile::split_waiver;
 use crate::syntax::cmake::{Event, Value};
 use crate::syntax::command;
@@ -79,6 +79,8 @@ pub struct Command {
     pub stop: Option<Event<Value>>,
     /// From `--project-file`.
     pub project_file: Option<String>,
+    /// The option of `cmake` that came last, and the release that brought it.
+    pub newest_option: Option<(Version, &'static str)>,
 }
 
 #[derive(Clone, Debug, Default)]

@@ -4,6 +4,7 @@
 use std::rc::Rc;
 
 use indexmap::IndexMap;
+use itertools::Itertools;
 
 use super::{Build, compiler_names};
 use crate::base::{Known, Language, Origin, Setting, Unknown};
@@ -42,6 +43,24 @@ pub fn steered(build: &Build) -> Option<(Rc<Build>, String)> {
             }
         }
     }
+    // A compiler that CMake is told works is not made to link.
+    let is_forced = |name: &String| name.ends_with("_COMPILER_WORKS") || name.ends_with("_COMPILER_FORCED");
+    if outline.steering.keys().any(is_forced) {
+        let setting = Setting { value: "STATIC_LIBRARY".into(), origin: Origin::Default };
+        steering.settings.insert("CMAKE_TRY_COMPILE_TARGET_TYPE".into(), Ok(setting));
+    }
+    let hints = build.configure.outline().map(|outline| outline.sdk_hints.clone()).unwrap_or_default();
+    if let Some(first) = hints.first() {
+        let origin = build.project.origin_at(&first.location);
+        places.push(format!("the folders of a search at {origin}"));
+        for name in ["CMAKE_INCLUDE_PATH", "CMAKE_LIBRARY_PATH"] {
+            let given =
+                steering.variable(name).unwrap_or_else(|| build.settings.requested(name)).ok().flatten();
+            let value =
+                given.iter().map(|set| &set.value).chain(hints.iter().map(|hint| &hint.what)).join(";");
+            steering.settings.insert(name.into(), Ok(Setting { value, origin: origin.clone() }));
+        }
+    }
     if places.is_empty() {
         return None;
     }
@@ -59,7 +78,7 @@ pub fn steered(build: &Build) -> Option<(Rc<Build>, String)> {
     let reason = format!("the project sets {}, so only --deep can tell", crate::base::listed(&places));
     let steered = build.with(|cx| cx.steering = steering.into());
     // The reader has followed these settings already, each from the line that makes it.
-    let _ = steered.cmakelists.outline.get((), "", || Ok(outline));
-    let _ = steered.configure.outline.get((), "", || build.configure.outline());
+    steered.cmakelists.outline.seed((), Ok(outline));
+    steered.configure.outline.seed((), build.configure.outline());
     Some((steered, reason))
 }

@@ -7,8 +7,8 @@ use camino::Utf8PathBuf;
 use itertools::Itertools;
 
 use super::{Context, Environment, Hit, Memo, PathSearch, Project, Scope, banner_version};
-use crate::base::{Arch, EntryKind, Evidence, Known, Unknown, Version};
-use crate::machine::Interpreter;
+use crate::base::{Arch, EntryKind, Evidence, Known, SLASHES, Unknown, Version};
+use crate::machine::{Interpreter, Vocabulary, question};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Tool {
@@ -22,6 +22,7 @@ pub struct Tools {
     pub(super) environment: Rc<Environment>,
     pub(super) paths: Rc<PathSearch>,
     pub(super) chosen: Memo<Tool, Option<Hit>>,
+    pub(super) vocabulary: Memo<(), Rc<Vocabulary>>,
 }
 
 impl Tools {
@@ -34,7 +35,7 @@ impl Tools {
         if let Some((_, program)) = self.cx.request.command.program.as_ref().filter(|(role, _)| *role == tool)
         {
             let mut path = self.paths.which(&[program])?;
-            let mut via = if program.contains(['/', '\\']) { "the command" } else { "PATH" };
+            let mut via = if program.contains(SLASHES) { "the command" } else { "PATH" };
             if let Some(pip) =
                 path.as_ref().filter(|path| path.file_name().is_some_and(|name| name.starts_with("pip")))
             {
@@ -64,6 +65,13 @@ impl Tools {
 
     pub fn find(&self, tool: Tool) -> Known<Option<Hit>> {
         self.chosen.get(tool, "the search for a tool", || Ok(self.copies(tool)?.into_iter().next()))
+    }
+
+    pub fn cmake_vocabulary(&self) -> Known<Rc<Vocabulary>> {
+        self.vocabulary.get((), "what CMake brings", || {
+            let cmake = self.find(Tool::Cmake)?.ok_or_else(|| Unknown("there is no CMake".into()))?.path;
+            self.cx.machine.ask(question::CmakeVocabulary { cmake }).map(Rc::new)
+        })
     }
 
     pub fn python(&self) -> Known<Option<Interpreter>> {

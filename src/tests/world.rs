@@ -13,7 +13,7 @@ use crate::base::{
 use crate::knowledge::catalog::{cpus, gpus, isa};
 use crate::machine::{
     Answer, Ask, Family, Goal, Identity, Interpreter, Library, Oracle, Outcome, Program, Question, Trial,
-    digest,
+    Vocabulary, digest,
 };
 
 pub const SOURCE: &str = "/src";
@@ -242,7 +242,9 @@ impl World {
         });
         let probe = if let Program::Probe(name) = &trial.program { Some(name) } else { None };
         let needs_library = matches!(&trial.program, Program::Text(text) if text.contains("<new>"));
-        let (succeeded, output) = if needs_library && trial.command[0].ends_with("/cc") {
+        let (succeeded, output) = if needs_library
+            && (trial.command[0].ends_with("/cc") || has("-nostdinc++"))
+        {
             (false, "undefined reference to `operator new'")
         } else if unknown || has("-fbogus") {
             (false, "error: unrecognized command-line option")
@@ -421,6 +423,14 @@ impl Oracle for World {
             },
             Question::StartFailure(ask) => ask.answer(failure_on(&ask.program, "--version")),
             Question::PresetsFault(ask) => ask.answer(failure_on(&ask.cmake, "--list-presets")),
+            // The file beside it lists its modules and its commands alike.
+            Question::CmakeVocabulary(ask) => match self.file(&ask.cmake.with_extension("words")) {
+                Some(File::Text(words)) => {
+                    let words = words.split_whitespace().map(String::from).collect_vec();
+                    ask.answer(Vocabulary { modules: words.clone(), commands: words })
+                }
+                _ => Err(Unknown("this CMake does not list its modules".into())),
+            },
             Question::Tags(ask) => ask.answer(text(&ask.checkout.join(".git")).lines().map_into().collect()),
             Question::Identity(ask) => ask.answer(self.identity(&ask.command)?),
             Question::Trial(ask) => ask.answer(self.trial(ask)?),

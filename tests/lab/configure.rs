@@ -5,7 +5,7 @@ use crate::world::{BUILDPROBE, Report, World, lab};
 const START: &str = "cmake_minimum_required(VERSION 3.10)\nproject(p C)\n";
 
 /// Whether real CMake configures `source` with these arguments, and what buildprobe says.
-fn compare(world: &World, arguments: &str) -> (bool, Report) {
+pub fn compare(world: &World, arguments: &str) -> (bool, Report) {
     let line = format!("cmake -S source -B out --fresh -G Ninja {arguments}");
     let output = world.command(BUILDPROBE).args(["check", "--format", "json", "--", &line]).output().unwrap();
     let report = Report(serde_json::from_slice(&output.stdout).unwrap_or_else(|_| panic!("{output:?}")));
@@ -83,7 +83,8 @@ fn what_cmake_configures_gets_no_error() {
             ),
             "",
         ),
-        (unless("DEFINED ENV{ZORK}"), "--toolchain $PWD/ZorkConfig.cmake"),
+        (format!("find_package(Zork)\nset(A a)\nlist(APPEND A ${{WITH_ZORK}})\n{}", unless("ON IN_LIST A")), "-DZork_DIR=$PWD"),
+(unless("DEFINED ENV{ZORK}"), "--toolchain $PWD/ZorkConfig.cmake"),
         // These options only sound as if they needed something.
         ("if(WITH_CUDA)\nadd_compile_definitions(LOAD_DRIVER)\nendif()".into(), "-DWITH_CUDA=ON"),
         ("option(USE_METAL \"\" OFF)\nif(APPLE AND USE_METAL)\nfind_library(METAL Metal REQUIRED)\nendif()".into(), "-DUSE_METAL=ON"),

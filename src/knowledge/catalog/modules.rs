@@ -12,6 +12,8 @@ struct Modules {
     other_prefixes: String,
     judged_by_rules: Vec<String>,
     steering: HashSet<String>,
+    steering_compiler_tests: HashSet<String>,
+    sdk_files: Vec<String>,
     signs: HashMap<String, Signs>,
 }
 
@@ -42,6 +44,14 @@ pub fn is_judged_by_rules(package: &str) -> bool {
 
 pub fn steers(variable: &str) -> bool {
     MODULES.steering.contains(variable)
+}
+
+pub fn steers_compiler_tests(variable: &str) -> bool {
+    MODULES.steering_compiler_tests.contains(variable)
+}
+
+pub fn is_sdk_file(name: &str) -> bool {
+    MODULES.sdk_files.iter().any(|part| name.to_lowercase().contains(part))
 }
 
 /// A module's variables are private, or start as its name does: FindBLAS sets `BLA_VENDOR`.

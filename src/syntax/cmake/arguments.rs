@@ -1,6 +1,6 @@
 //! The command line of `cmake`. Source: its manual, cmake(1).
 
-use crate::base::{Define, Error, Result, parse_define};
+use crate::base::{Define, Error, Result, Version, parse_define};
 
 /// A change to the cache. CMake applies them in the order given.
 #[derive(Clone, Debug)]
@@ -21,6 +21,8 @@ pub struct Arguments {
     /// The name to use in place of `CMakeLists.txt`.
     pub project_file: Option<String>,
     pub fresh: bool,
+    /// The option that CMake has had for the shortest time, and the release that brought it.
+    pub newest_option: Option<(Version, &'static str)>,
     /// The command only builds a folder that was configured before.
     pub only_builds: bool,
     /// The words that bear on the result, other than the folders and the preset.
@@ -48,6 +50,19 @@ const WITH_VALUE: &str = "-D -U -C -S -H -B -G -A -T --toolchain --install-prefi
 const COSMETIC: &str = "-W -L -N --trace --debug --log --warn --no-warn --check-system-vars \
     --compile-no-warning --link-no-warning";
 
+/// The options that came after CMake 3.20, which was the first to refuse one that it does not know.
+const RECENT: [(&str, &str); 9] = [
+    ("--toolchain", "3.21"),
+    ("--install-prefix", "3.21"),
+    ("--debug-find-pkg", "3.23"),
+    ("--debug-find-var", "3.23"),
+    ("--fresh", "3.24"),
+    ("--compile-no-warning-as-error", "3.24"),
+    ("--link-no-warning-as-error", "4.0"),
+    ("--project-file", "4.0"),
+    ("--sarif-output", "4.0"),
+];
+
 pub fn parse(words: &[String]) -> Result<Arguments> {
     let mut arguments = Arguments::default();
     let mut words = words.iter();
@@ -59,6 +74,9 @@ pub fn parse(words: &[String]) -> Result<Arguments> {
             }
             None => (&word[..2], Some(word[2..].trim_start_matches('='))),
         };
+        let recent = RECENT.iter().find(|(name, _)| *name == option);
+        let recent = recent.and_then(|(name, since)| Some((Version::leading(since)?, *name)));
+        arguments.newest_option = arguments.newest_option.max(recent);
         if !WITH_VALUE.split(' ').any(|name| name == option) {
             let matters = ["--fresh", "-W", "--no-warn", "--compile-no-", "--link-no-"]
                 .iter()

@@ -39,14 +39,27 @@ pub trait EvaluationContext {
     fn declares_option(&self, command: &str) -> bool;
     /// Whether CMake ships a Find module for the package.
     fn has_find_module(&self, package: &str) -> bool;
+    /// Whether the installed CMake has a module of this name.
+    fn has_module(&self, _name: &str) -> Option<bool> {
+        None
+    }
+    /// Whether it has this command, or a module that defines it.
+    fn has_command(&self, _name: &str) -> Option<bool> {
+        None
+    }
     /// Whether one of CMake's own modules could set a variable of this name.
     fn may_be_of_module(&self, name: &str) -> bool;
     /// Whether the profile's rules judge a search for this package, so that it is not left undecided.
     fn is_judged_by_rules(&self, _package: &str) -> bool {
         false
     }
-    /// Whether the variable, or `ENV{NAME}`, has a say in which tool or SDK is found.
-    fn steers(&self, _name: &str) -> bool {
+    /// Whether the variable, or `ENV{NAME}`, has a say in which tool or SDK is found, or in how
+    /// the compilers are tested. The second matters only until they have been.
+    fn steers(&self, _name: &str, _has_compilers: bool) -> bool {
+        false
+    }
+    /// Whether a header or a library of this name belongs to an SDK that the rules look for.
+    fn is_sdk_file(&self, _name: &str) -> bool {
         false
     }
     /// That module fails if all of these find nothing. `None` if there is no telling when it fails.

@@ -8,6 +8,7 @@ mod outline;
 pub mod parser;
 pub mod presets;
 pub mod reader;
+mod references;
 mod regex;
 pub mod trace;
 mod value;

@@ -27,6 +27,17 @@ pub struct Event<T> {
     pub causes: Vec<String>,
 }
 
+impl<T> Event<T> {
+    pub fn map<U>(self, change: impl FnOnce(T) -> U) -> Event<U> {
+        Event {
+            what: change(self.what),
+            location: self.location,
+            is_certain: self.is_certain,
+            causes: self.causes,
+        }
+    }
+}
+
 /// A command with its arguments expanded.
 #[derive(Clone, Debug)]
 pub struct Call {
@@ -93,6 +104,25 @@ pub struct Assignment {
     pub location: SourceLocation,
 }
 
+/// A library or a program that is compiled.
+#[derive(Clone, Debug)]
+pub struct Target {
+    pub name: Value,
+    pub may_have_cxx: bool,
+    /// It is an `OBJECT` library.
+    pub is_objects: bool,
+    /// The C++ standard on which it insists, and where the files set that.
+    pub required_standard: Option<(String, Option<SourceLocation>)>,
+}
+
+/// A flag such as `-mavx2`.
+#[derive(Clone, Debug)]
+pub struct IsaFlag {
+    pub flag: String,
+    /// It is not just for single files or a library of kernels, which may be chosen at run time.
+    pub is_everywhere: bool,
+}
+
 #[derive(Debug, Default)]
 pub struct Outline {
     /// The first declaration of each option and cache variable.
@@ -105,6 +135,12 @@ pub struct Outline {
     pub copied_from: IndexMap<String, Event<String>>,
     /// The variables that choose a tool or an SDK, and that the files set.
     pub steering: IndexMap<String, Event<Value>>,
+    /// The folders that the files name in their own searches for an SDK's headers and libraries.
+    pub sdk_hints: Vec<Event<String>>,
+    /// Before `project()`, the files do something that may make the toolchain file or choose another.
+    pub may_supply_toolchain: bool,
+    pub targets: Vec<Event<Target>>,
+    pub isa_flags: Vec<Event<IsaFlag>>,
     /// The files name GPU architectures in flags, or for single targets.
     pub adds_architectures: bool,
     /// The variables that the user gave, and that some condition reads.
@@ -117,6 +153,8 @@ pub struct Outline {
     /// Those that are not certain are the stop conditions that could not be decided.
     pub fatal_errors: Vec<Event<Value>>,
     pub syntax_errors: Vec<Event<String>>,
+    /// Conditions that are malformed once expanded, and calls of commands that nothing defines.
+    pub invalid_commands: Vec<Event<String>>,
     /// The required searches of which it is not known whether they succeed.
     pub undecided_searches: Vec<Event<String>>,
     /// The files, downloads and limits at which the reading stopped.
@@ -127,7 +165,7 @@ pub struct Outline {
     /// The other include folders, and whether there may be more.
     pub include_folders: IndexSet<Utf8PathBuf>,
     pub has_unknown_include_folder: bool,
-    /// Files that the project loads and that do not exist, relative to the source folder.
+    /// Files that the project loads or compiles and that do not exist, relative to the source folder.
     pub missing_files: Vec<Event<Utf8PathBuf>>,
     /// What a required search will not find.
     pub missing_dependencies: Vec<Event<MissingDependency>>,

@@ -14,8 +14,14 @@ use self::programs::{VARIABLES, generate};
 use crate::world::{BUILDPROBE, Report, World, is_full_tier, lab};
 
 /// The codes that claim something about the project's files. An option may truly be forced off.
-const OF_FILES: [&str; 5] =
-    ["project-refuses", "cmake-syntax-error", "source-file-missing", "dependency-not-found", "cmake-too-new"];
+const OF_FILES: [&str; 6] = [
+    "project-refuses",
+    "cmake-command-invalid",
+    "cmake-syntax-error",
+    "source-file-missing",
+    "dependency-not-found",
+    "cmake-too-new",
+];
 
 enum Outcome {
     /// The generated program has a fault of its own.

@@ -68,6 +68,21 @@ const COMPARISONS: [&str; 9] = [
     "VERSION_EQUAL",
     "VERSION_GREATER_EQUAL",
 ];
+/// Each is close to a fault that CMake finds only when the command runs, or is one under some policies.
+const ODD_COMMANDS: [&str; 12] = [
+    "set(X \"$ENV{a(b)}\")",
+    "set(X \"\\${A\")",
+    "set(X \"${A$B}\" \"$<a:{b}>\")",
+    "set(X \"${A}}\" $(MAKE))",
+    "set(X \"\\0\")",
+    "set(X \"${A\")",
+    "set(X \"$A{b}\")",
+    "if(${A} STREQUAL ${B})\nendif()",
+    "if(NOT ${B} EQUAL 1 OR C)\nendif()",
+    "if(${C} MATCHES a)\nendif()",
+    "if(COMMAND never)\nnever()\nendif()",
+    "if(NOT DEFINED ${D} AND (${HIDDEN}))\nendif()",
+];
 const POLICIES: [&str; 5] = ["CMP0054", "CMP0077", "CMP0124", "CMP0126", "CMP0077"];
 
 pub struct Program {
@@ -218,7 +233,7 @@ impl Generator {
 
     fn simple(&mut self, place: Place) -> String {
         let (name, other, value, values) = (self.name(), self.name(), self.value(place), self.values(place));
-        match self.random.u8(..30) {
+        match self.random.u8(..31) {
             0..=4 => format!("set({name} {value})"),
             5 => format!("set({name} {values})"),
             6 => format!(
@@ -282,6 +297,7 @@ impl Generator {
                 "include(${{CMAKE_SOURCE_DIR}}/{})",
                 self.includes[self.random.usize(..self.includes.len())]
             ),
+            27 => self.one_of(&ODD_COMMANDS).into(),
             _ if !self.commands.is_empty() => {
                 format!("{}({other} {values})", self.commands[self.random.usize(..self.commands.len())])
             }

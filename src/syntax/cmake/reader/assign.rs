@@ -213,5 +213,5 @@ fn evaluate_text(state: &mut State, text: &Value) -> Option<bool> {
     let [Node::Call(command)] = &nodes[..] else { return None };
     state.macro_arguments.insert("?".into(), Value::unknown());
     let words = state.expand_words(&command.arguments);
-    condition::evaluate(state, &words)
+    condition::evaluate(state, &words).truth
 }

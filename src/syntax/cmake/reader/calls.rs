@@ -7,12 +7,12 @@ use std::rc::Rc;
 use camino::Utf8Path;
 use indexmap::IndexSet;
 
-use super::Reader;
 use super::flow::{Exit, Jump};
 use super::policies::Policies;
 use super::state::{Bindings, State, UnreadCode};
 use super::variables::Likelihood::{Certain, Likely, Possible};
 use super::variables::Store;
+use super::{Reader, invalid};
 use crate::syntax::cmake::Value;
 use crate::syntax::cmake::parser::{Command, Node};
 
@@ -79,6 +79,7 @@ pub fn define(state: &mut State, is_macro: bool, name: &Value, parameters: &[Val
 
 pub fn call(reader: &mut Reader, command: &Command) -> Option<Exit> {
     reader.state.location.line = command.line;
+    invalid::note_arguments(&mut reader.state, command);
     if let Some(definitions) = reader.state.definitions.get(&command.name).cloned() {
         return call_one_of(reader, &definitions, command);
     }
@@ -95,6 +96,7 @@ pub fn call(reader: &mut Reader, command: &Command) -> Option<Exit> {
         "continue" => Some(Jump::Continue),
         _ => None,
     };
+    invalid::note_if_undefined(reader, &command.name);
     reader.run_built_in(command);
     Some(Exit { jump: jump?, likelihood: Certain })
 }

@@ -2,7 +2,7 @@
 
 use super::state::{State, UnreadCode};
 use super::variables::Store;
-use super::{Reader, assign, find, lists, project, requests, sources, steering};
+use super::{Reader, assign, find, generated, lists, project, requests, sources, steering, targets};
 use crate::base::{is_plain_name, tidy};
 use crate::syntax::cmake::Value;
 use crate::syntax::cmake::parser::Command;
@@ -17,17 +17,10 @@ const SET_ONLY_ARGUMENTS: &str = "string list math file execute_process find_ ge
 impl Reader<'_> {
     pub fn run_built_in(&mut self, command: &Command) {
         let (name, state) = (command.name.as_str(), &mut self.state);
-        if name.contains("add_") && ["library", "executable", "target"].iter().any(|end| name.ends_with(end))
-        {
-            state.expand(command.first_argument()).iter().for_each(|target| state.note_target(target));
-        }
         note_copy(state, command);
         requests::note_command(state, command);
         steering::note_architectures(state, command);
-        sources::note(state, command);
-        if name == "add_custom_command" {
-            state.generated.note_outputs(command);
-        }
+        note_build_inputs(state, command);
         let is_about_cache =
             name == "set_property" && command.arguments.first().is_some_and(|first| first.text == "CACHE");
         let is_noted = is_about_cache
@@ -38,7 +31,7 @@ impl Reader<'_> {
         let is_search = find::is_search(command);
         let arguments =
             if is_search { find::expand(state, command) } else { state.expand(&command.arguments) };
-        state.generated.note(name, &arguments);
+        generated::note(state, name, &arguments);
         let before = steering::named_by(state, command);
         if !self.apply(name, &arguments) {
             unmodelled(&mut self.state, name, &arguments);
@@ -115,6 +108,7 @@ impl Reader<'_> {
             ("cmake_policy", _) => project::policy(state, arguments),
             ("find_package", [package, ..]) => self.find_package(package, arguments),
             ("find_library" | "find_program" | "find_path" | "find_file", [variable, rest @ ..]) => {
+                steering::note_hints(state, rest);
                 return self.find_file(name, variable, rest);
             }
             ("pkg_check_modules" | "pkg_search_module", [prefix, rest @ ..]) => {
@@ -146,6 +140,31 @@ impl Reader<'_> {
         }
         true
     }
+}
+
+/// Notes the targets, sources, folders, flags and generated files that a command adds to the build.
+fn note_build_inputs(state: &mut State, command: &Command) {
+    let (name, reads) = (command.name.as_str(), state.reads.clone());
+    if targets::is_creation(name) || name == "target_sources" {
+        let first = state.expand(command.first_argument());
+        let (of_name, rest) =
+            (state.reads.clone(), state.expand(command.arguments.get(1..).unwrap_or_default()));
+        let arguments = [first, rest].concat();
+        if ["add_library", "add_executable", "target_sources"].contains(&name) {
+            sources::note_sources(state, &arguments);
+        }
+        // Whether a target exists does not depend on what its sources were expanded from.
+        state.reads = of_name;
+        arguments.iter().take(1).for_each(|target| state.note_target(target));
+        targets::note_sources(state, name, &arguments);
+    } else if name.ends_with("include_directories") && !state.context.empty_submodules().is_empty() {
+        let arguments = state.expand(&command.arguments);
+        sources::note_include_folders(state, &arguments);
+    }
+    generated::note_build_step(state, command);
+    targets::note_properties(state, command);
+    targets::note_isa_flags(state, command);
+    state.reads = reads;
 }
 
 /// Notes `set(X_ARCHITECTURES ${OPTION})`, the same for a target's property, and a `list(TRANSFORM)` into it.
@@ -180,8 +199,9 @@ fn unmodelled(state: &mut State, command: &str, arguments: &[Value]) {
         || arguments.iter().any(|word| word == "CACHE");
     let is_search = command.starts_with("find_") && !command.starts_with("find_package");
     let outputs = if is_search { &arguments[..arguments.len().min(1)] } else { arguments };
-    // These run code that is held in their arguments.
-    let runs_code = ["cmake_language", "variable_watch", "load_cache"].contains(&command);
+    // These run code that their arguments hold or name.
+    let runs_code =
+        ["cmake_language", "variable_watch", "load_cache", "load_command", "subdirs"].contains(&command);
     let words = outputs
         .iter()
         .filter_map(Value::known)

@@ -31,19 +31,33 @@ impl Term {
     }
 }
 
-pub fn evaluate(state: &mut State, words: &[Word]) -> Truth {
+#[derive(Default)]
+pub struct Evaluation {
+    pub truth: Truth,
+    /// CMake is certain to refuse the words.
+    pub is_malformed: bool,
+}
+
+pub fn evaluate(state: &mut State, words: &[Word]) -> Evaluation {
     let quotes_keyword = |word: &Word| word.is_quoted && word.value.known().is_some_and(is_keyword);
     if words.len() > MAX_WORDS
         || state.policies.is_new(Policy::QuotedIsLiteral) != Some(true) && words.iter().any(quotes_keyword)
     {
-        return None;
+        return Evaluation::default();
     }
     let outer = mem::take(&mut state.reads);
     let terms = words.iter().map(|word| Term { word: word.clone(), reads: Reads::default() }).collect();
-    let (truth, reads) = Condition { state }.reduce(terms);
+    let mut condition = Condition { state, has_words_left: false };
+    let ((truth, reads), has_words_left) = (condition.reduce(terms), condition.has_words_left);
     state.reads = outer;
     state.reads.add(reads);
-    truth
+    // A word that is not known may be an operator, and so may one of a later CMake that is not modelled.
+    let is_literal = state.policies.is_new(Policy::QuotedIsLiteral) == Some(true);
+    let may_be_operator = |word: &Word| match word.value.known() {
+        None => !word.is_quoted || !is_literal,
+        Some(text) => !word.is_quoted && text.starts_with("IS_") && !is_keyword(text),
+    };
+    Evaluation { truth, is_malformed: has_words_left && !words.iter().any(may_be_operator) }
 }
 
 pub fn is_true_constant(text: &str) -> bool {
@@ -79,6 +93,8 @@ fn comparison(operator: &str) -> Option<(&str, &'static [Ordering])> {
 
 struct Condition<'s, 'c> {
     state: &'s mut State<'c>,
+    /// Some words could not be reduced to one.
+    has_words_left: bool,
 }
 
 /// If the terms start with an operation of one level of precedence: how many it takes, and its result.
@@ -109,7 +125,10 @@ impl<'s, 'c> Condition<'s, 'c> {
         let truth = match &terms[..] {
             [] => Some(false),
             [only] => self.truth_of(only),
-            _ => None,
+            _ => {
+                self.has_words_left = true;
+                None
+            }
         };
         (truth, mem::take(&mut self.state.reads))
     }

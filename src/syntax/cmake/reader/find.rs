@@ -32,6 +32,12 @@ pub struct Searches {
     failed: HashMap<String, Dependency>,
 }
 
+impl Searches {
+    pub fn has_failed(&self, package: &str) -> bool {
+        self.failed.contains_key(&format!("{package}_FOUND"))
+    }
+}
+
 pub fn is_search(command: &Command) -> bool {
     command.name.starts_with("find_") || command.name.starts_with("pkg_")
 }
@@ -61,6 +67,10 @@ fn given_items(state: &State, name: &str) -> Vec<Value> {
     let variable = state.variables.normal_value(name).cloned().or_else(|| state.cached(name));
     let exported = state.environment(name).map(|list| list.map_pieces(|text| text.replace(':', ";")));
     chain(variable, exported).flat_map(|list| list.items()).collect()
+}
+
+pub fn has_unmodelled_setting(state: &State) -> bool {
+    UNMODELLED_VARIABLES.split(' ').any(|name| !given_items(state, name).is_empty())
 }
 
 /// `None` if one of the folders is not known.
@@ -100,9 +110,7 @@ impl Reader<'_> {
     /// Adds the folders that variables name. `None` if the outcome of the search cannot be predicted.
     fn with_search_path(&self, mut query: FindQuery, package: Option<&str>) -> Option<FindQuery> {
         let state = &self.state;
-        if state.outline.is_partial
-            || UNMODELLED_VARIABLES.split(' ').any(|name| !given_items(state, name).is_empty())
-        {
+        if state.outline.is_partial || has_unmodelled_setting(state) {
             return None;
         }
         for name in path_variables(chain(package, self.searches.module_of.as_deref())) {
@@ -252,7 +260,8 @@ impl Reader<'_> {
         let own_module = self.included_file(&Value::from("Find").concat(package)).filter(|_| !is_config_mode);
         // The rules know CMake's own search, and not one that the project puts in its place.
         let is_by_rules = package.known().is_some_and(|name| context.is_judged_by_rules(name));
-        self.state.reads.is_assumed |= is_by_rules && own_module.is_some();
+        self.state.reads.is_assumed |=
+            own_module.is_some() && package.known().is_some_and(|name| context.has_find_module(name));
         self.state.note_call("find_package", arguments);
         let Some(package) = package.known() else {
             self.state.has_loaded_a_package = true;

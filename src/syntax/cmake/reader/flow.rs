@@ -5,10 +5,11 @@ use std::rc::Rc;
 
 use camino::Utf8Path;
 
+use super::condition::Evaluation;
 use super::policies::Policy;
 use super::state::{Bindings, Reads};
 use super::variables::Likelihood::{self, Certain, Likely, Possible, Unlikely};
-use super::{MAX_DEPTH, MAX_WORK, Reader, WORK_OF_COMMAND, calls, condition, requests};
+use super::{MAX_DEPTH, MAX_WORK, Reader, WORK_OF_COMMAND, calls, condition, invalid, requests};
 use crate::syntax::cmake::parser::{Command, Node};
 use crate::syntax::cmake::{SourceLocation, Value};
 
@@ -154,6 +155,7 @@ impl Reader<'_> {
             Node::Block(command, body) => (command, body),
         };
         self.state.location.line = command.line;
+        invalid::note_arguments(&mut self.state, command);
         let arguments = self.state.expand(&command.arguments);
         match (command.name.as_str(), arguments.split_first()) {
             ("foreach", Some((variable, rest))) => self.run_foreach(variable, rest, body),
@@ -175,7 +177,7 @@ impl Reader<'_> {
                 self.note_skipped_files(body);
                 continue;
             };
-            let holds = self.likelihood_of(command);
+            let holds = self.likelihood_of(command, reached);
             remaining = holds.map_or(Some(Certain), Likelihood::complement).map(|rest| rest.and(reached));
             match holds {
                 None => self.note_skipped_files(body),
@@ -190,12 +192,26 @@ impl Reader<'_> {
         exit
     }
 
-    /// That the condition of an `if`, `elseif` or `else` holds. `None` is never.
-    fn likelihood_of(&mut self, command: &Command) -> Option<Likelihood> {
+    /// That the condition of an `if`, `elseif` or `else` holds. `None` is never. `reached` is the
+    /// likelihood that no earlier branch was taken.
+    fn likelihood_of(&mut self, command: &Command, reached: Likelihood) -> Option<Likelihood> {
         let state = &mut self.state;
         (state.location.line, state.reads) = (command.line, Reads::default());
         let words = state.expand_words(&command.arguments);
-        let truth = if command.name == "else" { Some(true) } else { condition::evaluate(state, &words) };
+        let truth = match command.name.as_str() {
+            "else" => Some(true),
+            _ => {
+                let expansion = state.reads.clone();
+                let Evaluation { truth, is_malformed } = condition::evaluate(state, &words);
+                if reached == Certain {
+                    invalid::note_arguments(state, command);
+                }
+                if is_malformed {
+                    invalid::note_condition(state, &words, expansion, reached);
+                }
+                truth
+            }
+        };
         let Reads { names, is_assumed } = mem::take(&mut state.reads);
         let given = names.iter().filter(|name| !state.is_unlikely() && state.context.cached(name).is_some());
         let given: Vec<_> = given.cloned().collect();

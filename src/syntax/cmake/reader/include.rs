@@ -6,7 +6,7 @@ use super::flow::{Exit, Jump};
 use super::policies::Policy;
 use super::state::UnreadCode;
 use super::variables::{Likelihood, Store, Variable};
-use super::{Reader, assign, generated};
+use super::{Reader, assign, generated, invalid};
 use crate::base::tidy;
 use crate::syntax::cmake::parser::{Command, Node, walk};
 use crate::syntax::cmake::{Event, SourceLocation, Value};
@@ -14,6 +14,12 @@ use crate::syntax::cmake::{Event, SourceLocation, Value};
 /// CMake's modules with these prefixes only define commands, or variables that start with `CMAKE_`.
 const HARMLESS_MODULES: [&str; 7] =
     ["Check", "CMake", "GNUInstallDirs", "FindPackage", "FetchContent", "ExternalProject", "FeatureSummary"];
+
+/// Most projects load only these, so the installed CMake is not asked about them.
+const COMMON_MODULES: &str = "CheckCCompilerFlag CheckCSourceCompiles CheckCSourceRuns CheckCXXCompilerFlag \
+    CheckCXXSourceCompiles CheckCXXSourceRuns CheckFunctionExists CheckIncludeFile CheckIncludeFileCXX CheckIncludeFiles \
+    CheckLanguage CheckLibraryExists CheckSymbolExists CheckTypeSize CMakePackageConfigHelpers CMakeParseArguments \
+    CMakePushCheckState CTest ExternalProject FeatureSummary FetchContent FindPackageHandleStandardArgs GNUInstallDirs";
 
 impl Reader<'_> {
     /// A `return()` ends only that file.
@@ -56,7 +62,8 @@ impl Reader<'_> {
     /// Policies that the file sets end with it, unless `shares_policies`.
     pub fn load(&mut self, file: &Utf8Path, shares_policies: Option<bool>) {
         let outer = self.state.policies.clone();
-        let likelihood = if self.state.reads.is_assumed { Likelihood::Likely } else { Likelihood::Certain };
+        let is_assumed = self.state.reads.is_assumed || self.state.generated.may_have_changed(file);
+        let likelihood = if is_assumed { Likelihood::Likely } else { Likelihood::Certain };
         self.in_branch(likelihood, |reader| {
             reader.include_file(file);
             None
@@ -85,6 +92,11 @@ impl Reader<'_> {
                 }
                 self.state.policies_of_dependent_option = policies;
             }
+            (_, Some(module)) if is_module && !has("OPTIONAL") && self.is_foreign_module(module) => {
+                let file = Some(name.concat(".cmake")).filter(|_| invalid::sees_all_code(self));
+                self.note_not_found("include", name, file.as_ref());
+                self.state.outline.is_partial = true;
+            }
             (_, Some(name)) if is_module && HARMLESS_MODULES.iter().any(|start| name.starts_with(start)) => {}
             (_, Some("CTest")) => {
                 assign::option(&mut self.state, &"BUILD_TESTING".into(), Some("ON"));
@@ -105,6 +117,13 @@ impl Reader<'_> {
         if let Some(result) = options.iter().skip_while(|word| *word != "RESULT_VARIABLE").nth(1) {
             self.state.set(result, Value::unknown());
         }
+    }
+
+    /// Whether the installed CMake is known not to have the module.
+    fn is_foreign_module(&self, name: &str) -> bool {
+        !self.state.is_unlikely()
+            && !COMMON_MODULES.split(' ').any(|common| common == name)
+            && self.state.context.has_module(name) == Some(false)
     }
 
     /// The guard is a variable, so that one which may or may not have been passed is unknown.

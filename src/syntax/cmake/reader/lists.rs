@@ -23,7 +23,14 @@ pub fn list_or_string(state: &mut State, command: &str, verb: &Value, arguments:
         _ => Value::join(parts, ";"),
     };
     let (name, value) = match (command, verb.known().unwrap_or_default(), arguments) {
-        ("list", "APPEND" | "PREPEND", [_]) | ("string", "APPEND", [_]) => return true,
+        ("list", "APPEND" | "PREPEND", [name]) | ("string", "APPEND", [name]) => {
+            // If it is only assumed that there is nothing to add, the old value is only assumed too.
+            if state.reads.is_assumed {
+                let old = name.known().and_then(|name| state.variables.normal_value(name)).cloned();
+                state.store(state.variables.current(), name, old, None);
+            }
+            return true;
+        }
         ("list", "APPEND", [name, new @ ..]) => {
             let old = get(name);
             (name, joined(old.clone(), [old, Value::join(new, ";")], new))

@@ -11,6 +11,7 @@ mod find;
 mod flow;
 mod generated;
 mod include;
+mod invalid;
 mod lists;
 mod policies;
 mod project;
@@ -18,6 +19,7 @@ mod requests;
 mod sources;
 mod state;
 mod steering;
+mod targets;
 #[cfg(test)]
 pub mod tests;
 mod variables;
@@ -61,5 +63,6 @@ pub fn read(context: &dyn EvaluationContext, file: &Utf8Path, source_folder: &Ut
     }
     reader.include_file(file);
     requests::note_forced_off(&mut reader.state);
+    sources::note_absent(&mut reader.state);
     reader.state.into_outline()
 }

@@ -10,6 +10,7 @@ use crate::syntax::cmake::Value;
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Policy {
     ListsKeepEmptyItems,
+    BadReferenceIsError,
     IncludeHasPolicyScope,
     IfKnowsConstants,
     AtSignIsPlain,
@@ -21,8 +22,9 @@ pub enum Policy {
 }
 
 /// With its name, and the release that introduced it.
-const ALL: [(Policy, &str, [u64; 3]); 9] = [
+const ALL: [(Policy, &str, [u64; 3]); 10] = [
     (Policy::ListsKeepEmptyItems, "CMP0007", [2, 6, 0]),
+    (Policy::BadReferenceIsError, "CMP0010", [2, 6, 3]),
     (Policy::IncludeHasPolicyScope, "CMP0011", [2, 6, 3]),
     (Policy::IfKnowsConstants, "CMP0012", [2, 8, 0]),
     (Policy::AtSignIsPlain, "CMP0053", [3, 1, 0]),
@@ -60,8 +62,9 @@ fn reaches(version: &Version, release: [u64; 3]) -> bool {
 /// `cmake_policy(VERSION least...most)`.
 pub fn set_version(state: &mut State, range: Option<(Version, Version)>) {
     let running = running_cmake(state);
-    let floor =
-        state.peek("CMAKE_POLICY_VERSION_MINIMUM").or(state.environment("CMAKE_POLICY_VERSION_MINIMUM"));
+    let floor = state
+        .peek("CMAKE_POLICY_VERSION_MINIMUM")
+        .or(state.context.environment("CMAKE_POLICY_VERSION_MINIMUM"));
     let is_new = |name: &str, release| {
         let (least, most) = range.as_ref()?;
         match reaches(most, release) {

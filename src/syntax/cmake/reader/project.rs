@@ -11,6 +11,8 @@ use crate::base::Version;
 use crate::syntax::cmake::{EvaluationContext, Value};
 
 const LANGUAGES: &str = "C CXX CUDA HIP Fortran ASM ASM_NASM OBJC OBJCXX ISPC Swift CSharp NONE";
+/// The rules try the compilers of these. CMake assembles with the C compiler.
+const TRIED_LANGUAGES: [&str; 6] = ["C", "CXX", "CUDA", "HIP", "ASM", "NONE"];
 /// The variables that describe the target, which CMake sets in `project()`.
 pub const OF_TARGET: &str = "UNIX LINUX APPLE WIN32 MSVC MINGW CYGWIN MSYS ANDROID IOS XCODE EMSCRIPTEN BSD \
     CMAKE_CROSSCOMPILING CMAKE_SYSTEM_NAME CMAKE_SYSTEM_PROCESSOR";
@@ -22,6 +24,8 @@ const CHOOSE_TOOLS: [&str; 4] =
 #[derive(Default)]
 pub struct Detection {
     pub has_project: bool,
+    /// C or C++ may have been enabled.
+    pub has_compilers: bool,
     has_own_target: bool,
     /// Whether CMake chose the install prefix, if that is known.
     has_default_prefix: Option<bool>,
@@ -34,6 +38,9 @@ impl Detection {
         let is_of_target = OF_TARGET.split(' ').any(|own| own == name);
         if is_of_target && (self.has_own_target || !self.has_project && name.starts_with("CMAKE_")) {
             return Some(Some(Value::unknown()));
+        }
+        if !self.has_project && name.starts_with("CMAKE_") && name.ends_with("_FLAGS") {
+            return Some(None);
         }
         if let Some(is_default) =
             self.has_default_prefix.filter(|_| name == "CMAKE_INSTALL_PREFIX_INITIALIZED_TO_DEFAULT")
@@ -79,6 +86,10 @@ pub fn injected_files(state: &State, name: &Value) -> [Vec<String>; 2] {
 pub fn declare(state: &mut State, name: &Value, arguments: &[Value]) {
     if !std::mem::replace(&mut state.detection.has_project, true) {
         state.detection.has_own_target = CHOOSE_TOOLS[..2].iter().any(|name| is_set_by_files(state, name));
+        // CMake loads the file as `include` would, so it may be a module's name.
+        state.outline.may_supply_toolchain = is_set_by_files(state, "CMAKE_TOOLCHAIN_FILE")
+            || state.peek("CMAKE_MODULE_PATH").is_some()
+            || state.generated.may_have_written();
         let name = "CMAKE_INSTALL_PREFIX";
         // Searches are followed only for plain CMake, where no driver passes a prefix of its own.
         let is_known = state.context.can_search()
@@ -130,6 +141,10 @@ pub fn enable_languages(state: &mut State, arguments: &[Value]) {
     state.reads.is_assumed |= is_optional;
     for language in arguments.iter().filter(|word| *word != "OPTIONAL") {
         state.note_call("enable_language", std::slice::from_ref(language));
+        state.detection.has_compilers |= language.known().is_none_or(|name| ["C", "CXX"].contains(&name));
+        if !is_optional && !state.is_unlikely() && !language.is_any_of(&TRIED_LANGUAGES) {
+            state.outline.undecided_searches.push(state.event(format!("a working compiler for {language}")));
+        }
         let Some(language) = language.known() else { continue };
         let exported = ["ENV{CC}", "ENV{CXX}", "ENV{CUDACXX}"];
         let is_users =
@@ -152,7 +167,8 @@ pub fn policy_version(state: &mut State, range: &Value, is_minimum: bool) {
         state.outline.minimum_versions.push(state.event(least));
     }
     let (floor, name) = (Version::new(vec![3, 5]), "CMAKE_POLICY_VERSION_MINIMUM");
-    let raised = state.get(name).or_else(|| state.environment(name)).unwrap_or_default();
+    // CMake reads the environment before it runs any of the files.
+    let raised = state.get(name).or_else(|| state.context.environment(name)).unwrap_or_default();
     if Some(&most) < floor.as_ref() && Version::leading(raised.prefix()) < floor {
         let mut event = state.event(format!("compatibility with CMake {most}"));
         event.is_certain &= raised.known().is_some();

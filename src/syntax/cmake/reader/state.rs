@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use camino::Utf8Path;
+use camino::{Utf8Path, Utf8PathBuf};
 use indexmap::IndexSet;
 use itertools::Itertools;
 
@@ -72,6 +72,8 @@ pub struct State<'c> {
     /// The lower-case names of the targets that may exist.
     pub targets: HashSet<Value>,
     pub generated: GeneratedFiles,
+    /// The sources of targets that are not there yet.
+    pub absent_sources: Vec<Event<Utf8PathBuf>>,
     pub detection: Detection,
     pub uses: Uses,
     /// A package's configuration file may define any target, and add to the paths of later searches.
@@ -102,6 +104,7 @@ impl<'c> State<'c> {
             passed: Vec::new(),
             targets: HashSet::new(),
             generated: GeneratedFiles::default(),
+            absent_sources: Vec::new(),
             detection: Detection::default(),
             uses: Uses::default(),
             has_loaded_a_package: false,

@@ -1,5 +1,7 @@
 //! What a project's own files do to choose its tools, its SDKs and its GPU architectures.
 
+use camino::Utf8Path;
+
 use super::state::State;
 use crate::syntax::cmake::Value;
 use crate::syntax::cmake::parser::Command;
@@ -17,7 +19,11 @@ pub fn named_by(state: &State, command: &Command) -> Vec<(String, Option<Value>)
     if state.is_unlikely() || command.name == "message" {
         return Vec::new();
     }
-    let names = command.arguments.iter().map(|word| &word.text).filter(|name| state.context.steers(name));
+    let names = command
+        .arguments
+        .iter()
+        .map(|word| &word.text)
+        .filter(|name| state.context.steers(name, state.detection.has_compilers));
     names.map(|name| (name.clone(), value_of(state, name))).collect()
 }
 
@@ -38,6 +44,19 @@ pub fn note_changes(state: &mut State, command: &Command, before: Vec<(String, O
             earlier.is_none_or(|old| old.zip(new.known()).is_some_and(|(old, new)| new.contains(old)));
         let event = state.event(if holds_earlier { new } else { Value::unknown() });
         state.outline.steering.insert(name, event);
+    }
+}
+
+/// Notes the folders that are known among the arguments of a search for an SDK's file.
+pub fn note_hints(state: &mut State, arguments: &[Value]) {
+    let (folders, others): (Vec<_>, Vec<_>) =
+        arguments.iter().filter_map(Value::known).partition(|word| Utf8Path::new(word).has_root());
+    if state.is_unlikely() || !others.iter().any(|name| state.context.is_sdk_file(name)) {
+        return;
+    }
+    let suffixes = others.iter().skip_while(|word| **word != "PATH_SUFFIXES").skip(1).chain(&[""]);
+    for (folder, suffix) in itertools::iproduct!(folders, suffixes) {
+        state.outline.sdk_hints.push(state.event(Utf8Path::new(folder).join(suffix).into()));
     }
 }
 
