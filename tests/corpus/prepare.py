@@ -3,6 +3,7 @@
 import functools
 import hashlib
 import html
+import json
 import os
 import re
 import shlex
@@ -59,15 +60,19 @@ def pypi_url(source):
     raise Unavailable(f"pip's index does not list {source['file']}")
 
 
-def debian_url(source):
+def debian_mirror():
     apt = Path("/etc/apt")
     lists = "\n".join(file.read_text() for file in [*apt.glob("sources.list"), *apt.glob("sources.list.d/*")])
     mirror = re.search(r"^[^#\n]*?(https?://\S+/debian)/?(\s|$)", lists, re.MULTILINE)
     if not mirror:
         raise Unavailable("apt's sources name no Debian mirror")
+    return mirror[1]
+
+
+def debian_url(source):
     package = source["package"]
     shelf = package[:4] if package.startswith("lib") else package[0]
-    return f"{mirror[1]}/pool/main/{shelf}/{package}/{source['file']}"
+    return f"{debian_mirror()}/pool/main/{shelf}/{package}/{source['file']}"
 
 
 def sha256(file):
@@ -163,6 +168,12 @@ def expand(text):
         return str(prefix(match[1]) if match[1] in MANIFEST["toolchains"] else source_tree(match[1]))
 
     return re.sub(r"\{([\w.-]+)\}", folder, text)
+
+
+def build_binary():
+    cargo = ["cargo", "build", "--release", "--locked", "--bin=buildprobe", "--message-format=json-render-diagnostics"]
+    messages = subprocess.check_output(cargo, cwd=Path(__file__).resolve().parents[2], text=True)
+    return next(path for line in messages.splitlines() if (path := json.loads(line).get("executable")))
 
 
 def prepare(configuration):
