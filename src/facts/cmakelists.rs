@@ -6,7 +6,7 @@ use super::Facts;
 use crate::base::{Evidence, Known, Version, abridged, is_true};
 
 use crate::model::{Build, Reading};
-use crate::syntax::cmake::{CallPattern, Event, MissingDependency};
+use crate::syntax::cmake::{CallPattern, Event, HasCxx, MissingDependency};
 
 pub fn declare(facts: &mut Facts) {
     facts! { facts, "cmakelists";
@@ -61,7 +61,7 @@ pub fn declare(facts: &mut Facts) {
         /// False if all was read, and no target has a source in C++.
         "may_compile_cxx": Bool = |build| {
             let targets = &build.cmakelists.outline()?.targets;
-            Reading::new(targets.is_empty() || targets.iter().any(|target| target.what.may_have_cxx) || !build.cmakelists.is_whole()?)
+            Reading::new(targets.is_empty() || targets.iter().any(|target| target.what.has_cxx != HasCxx::No) || !build.cmakelists.is_whole()?)
         };
         /// The first such command is certain, and no possible command of the second kind comes before it.
         "calls_before('REGEX', 'REGEX')": Bool = |build, first, second| calls_before(build, first, second)?;

@@ -4,16 +4,20 @@ use super::cmakelists::Certainty;
 use crate::base::{Evidence, Known, Language, Setting};
 use crate::machine::Dialect;
 use crate::model::{Build, Reading};
-use crate::syntax::cmake::{Outline, Value};
+use crate::syntax::cmake::{HasCxx, Outline, Value};
 
 /// A standard's number, and where it is asked for.
 type Demand = (String, Vec<Evidence>);
 
-fn by_variable(build: &Build, outline: &Outline, certainty: Certainty) -> Known<Vec<Demand>> {
+fn by_property(build: &Build, outline: &Outline, certainty: Certainty) -> Known<Vec<Demand>> {
     const NAME: &str = "CMAKE_CXX_STANDARD";
     let mut demands = Vec::new();
-    for target in certainty.among(&outline.targets).filter(|target| target.what.may_have_cxx) {
-        let Some((number, location)) = &target.what.required_standard else { continue };
+    let least = if certainty == Certainty::Certain { HasCxx::Yes } else { HasCxx::Maybe };
+    for target in certainty
+        .among(&outline.targets)
+        .filter(|target| target.what.has_cxx >= least && target.what.is_standard_required)
+    {
+        let Some((number, location)) = &target.what.standard else { continue };
         if demands.iter().all(|(own, _)| own != number) {
             let own = location
                 .as_ref()
@@ -36,7 +40,7 @@ fn by_variable(build: &Build, outline: &Outline, certainty: Certainty) -> Known<
 /// The newest of them, if the compiler accepts neither its final nor its draft name.
 pub fn lacking(build: &Build, certainty: Certainty) -> Known<Reading> {
     let outline = build.cmakelists.outline()?;
-    let insisted = by_variable(build, &outline, certainty)?;
+    let insisted = by_property(build, &outline, certainty)?;
     // A header-only library asks nothing of the compiler until a target links it.
     let is_linked = |target: &Value| {
         outline

@@ -1,6 +1,6 @@
 //! Whether a build needs the headers of a submodule that is empty.
 
-use camino::{Utf8Path, Utf8PathBuf};
+use camino::Utf8Path;
 use itertools::Itertools;
 
 use crate::base::{Evidence, Known, tidy};
@@ -79,19 +79,23 @@ fn is_from(
     header: &str,
 ) -> Known<bool> {
     let beside = tidy(&file.with_file_name(header));
-    if beside.starts_with(submodule) || build.project.source().join(header).starts_with(submodule) {
-        return Ok(!build.checkout.files.exists(&beside)?);
-    }
     let name = submodule.file_name().unwrap_or_default().to_lowercase();
     let bears_name = header.to_lowercase().split(['/', '.', '_']).any(|word| word == name);
-    let is_on_path = |folder: &Utf8PathBuf| folder.starts_with(submodule);
-    Ok(bears_name
-        && outline.empty_include_folders.iter().any(|event| event.is_certain && is_on_path(&event.what))
-        && !outline.has_unknown_include_folder
-        && !outline
-            .include_folders
-            .iter()
-            .any(|folder| build.checkout.files.exists(&folder.join(header)) != Ok(false))
-        && !build.checkout.files.exists(&beside)?
-        && build.finder.lacks(FindKind::Header, header)?)
+    let is_on_path = outline
+        .empty_include_folders
+        .iter()
+        .any(|event| event.is_certain && event.what.starts_with(submodule));
+    let leads_there =
+        beside.starts_with(submodule) || build.project.source().join(header).starts_with(submodule);
+    if !leads_there && !(bears_name && is_on_path) || build.checkout.files.exists(&beside)? {
+        return Ok(false);
+    }
+    // Any other path may also be that of an installed copy.
+    Ok(header.starts_with("../")
+        || !outline.has_unknown_include_folder
+            && outline
+                .include_folders
+                .iter()
+                .all(|folder| build.checkout.files.exists(&folder.join(header)) == Ok(false))
+            && build.finder.lacks(FindKind::Header, header)?)
 }

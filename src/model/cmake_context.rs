@@ -10,7 +10,9 @@ use crate::base::{Arch, Known, Os, Setting, Version};
 use crate::knowledge::catalog::modules;
 use crate::machine::Vocabulary;
 use crate::syntax::cmake::parser::Script;
-use crate::syntax::cmake::{EvaluationContext, FindKind, FindQuery, OF_TARGET, Value, names_result_of};
+use crate::syntax::cmake::{
+    EvaluationContext, FindKind, FindQuery, OF_TARGET, Value, environment_key, names_result_of,
+};
 
 /// Unset until a file or the user sets them.
 const UNSET_AT_FIRST: &str = "CMAKE_MODULE_PATH CMAKE_TOOLCHAIN_FILE CMAKE_POLICY_VERSION_MINIMUM CMAKE_C_STANDARD CMAKE_CXX_STANDARD \
@@ -46,7 +48,7 @@ impl EvaluationContext for CmakeContext<'_> {
 
     fn environment(&self, name: &str) -> Option<Value> {
         let toolchain = self.project.and_then(|_| self.settings.toolchain_file().ok());
-        match toolchain.as_ref().and_then(|file| file.variables.get(&format!("ENV{{{name}}}"))) {
+        match toolchain.as_ref().and_then(|file| file.variables.get(&environment_key(name))) {
             Some(Override::Always(setting)) => or_unknown(setting.clone().map(Some)),
             _ => or_unknown(self.settings.environment.get(name)),
         }
@@ -201,7 +203,11 @@ impl CmakeContext<'_> {
             ("VERSION", _) => {
                 Some(Value::or_unknown(tools.version(Tool::Cmake)?.map(|version| version.to_string())))
             }
-            ("BUILD_TYPE", _) if !cx.driver.python => environment.get(name)?.map(|set| set.value.into()),
+            // With MSVC, CMake starts it as Debug.
+            ("BUILD_TYPE", _) if !cx.driver.python => environment
+                .get(name)?
+                .map(|set| set.value.into())
+                .or((os == Os::Windows).then(Value::unknown)),
             ("BINARY_DIR", _) => {
                 let folder = cx.request.build_folder.path.as_ref();
                 Some(Value::or_unknown(folder.map(|folder| cx.request.folders.absolute(folder))))

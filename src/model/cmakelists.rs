@@ -9,7 +9,7 @@ use crate::base::{Cost, Evidence, Known, Origin, Setting, is_switch, is_true};
 use crate::knowledge::catalog::isa::Extension;
 use crate::knowledge::catalog::modules;
 use crate::knowledge::profile::Literal;
-use crate::syntax::cmake::{Event, IsaFlag, Mentions, Outline, reader};
+use crate::syntax::cmake::{Event, IsaFlag, Mentions, Outline, environment_name, reader};
 
 const MAX_FOLDERS: usize = 20_000;
 
@@ -149,7 +149,7 @@ impl CmakeLists {
                 reading.fixes.push(fix);
             }
         }
-        for name in event.causes.iter().filter_map(|name| name.strip_prefix("ENV{")?.strip_suffix('}')) {
+        for name in event.causes.iter().filter_map(|name| environment_name(name)) {
             let setting = self.settings.environment.get(name)?.map(|setting| setting.evidence(name));
             reading.evidence.push(setting.unwrap_or(Evidence::new(name, "not set in the environment")));
         }
@@ -161,6 +161,16 @@ impl CmakeLists {
 mod tests {
     use super::*;
     use crate::tests::build;
+
+    #[test]
+    fn a_folder_that_is_added_only_if_an_assumption_fails_is_not_read_but_its_names_count() {
+        let top = "cmake_language(EVAL CODE \"\")\nif(WITH_TESTS)\nadd_subdirectory(tests)\nendif()";
+        let lists = [("CMakeLists.txt", top), ("tests/CMakeLists.txt", "option(SLOW_TESTS \"\")")];
+        let (without, with) = (build("", &[], &lists), build("-DWITH_TESTS=ON", &[], &lists));
+        let count = |build: &crate::model::Build| build.cmakelists.outline().unwrap().files.len();
+        assert_eq!((count(&without), count(&with)), (1, 2));
+        assert!(without.cmakelists.mentions(false).unwrap().has("SLOW_TESTS"));
+    }
 
     #[test]
     fn an_event_is_explained_by_the_option_that_leads_to_it() {

@@ -11,9 +11,7 @@ use crate::base::{Change, Evidence, Fix, Gpu, Known, Language, Origin, Unknown};
 use crate::knowledge::catalog::sdks;
 use crate::knowledge::profile::{Literal, TargetList};
 use crate::machine::{or_unrecorded, question};
-
-/// How the flags start with which nvcc is given architectures.
-const ARCHITECTURE_FLAGS: [&str; 4] = ["gencode", "generate-code", "arch", "gpu-architecture"];
+use crate::syntax::flag::NVCC_ARCHITECTURE_FLAGS;
 
 /// The code that will be in the result.
 pub struct GpuCode {
@@ -144,7 +142,9 @@ impl GpuTargets {
             words.extend(setting.iter().flat_map(|setting| setting.value.split(' ')).map(String::from));
         }
         let has_own = words.iter().any(|word| {
-            ARCHITECTURE_FLAGS.iter().any(|start| word.trim_start_matches('-').starts_with(start))
+            NVCC_ARCHITECTURE_FLAGS
+                .iter()
+                .any(|flag| word.trim_start_matches('-').starts_with(flag.trim_matches(['-', '='])))
         });
         let for_value = list.spec.flags.get(list.value());
         let is_asked = match list.targets.is_empty() {

@@ -276,6 +276,17 @@ mod tests {
     }
 
     #[test]
+    fn switching_off_the_parent_of_a_presets_option_withdraws_that_request() {
+        let top = "option(GUI \"\" OFF)\ncmake_dependent_option(THEMES \"\" OFF GUI OFF)";
+        let presets =
+            r#"{"version": 3, "configurePresets": [{"name": "p", "cacheVariables": {"THEMES": "ON"}}]}"#;
+        let lists = [("CMakeLists.txt", top), ("CMakePresets.json", presets)];
+        let is_asked = |args| build(args, &[], &lists).options.get("THEMES").unwrap().was_asked_for();
+        assert!(is_asked("--preset p") && is_asked("-DTHEMES=ON -DGUI=OFF"));
+        assert!(!is_asked("--preset p -DGUI=OFF"));
+    }
+
+    #[test]
     fn a_default_comes_from_the_projects_files_and_yields_to_the_user() {
         let lists = [("CMakeLists.txt", "option(WITH_CUDA \"\" ON)")];
         let state = |args| build(args, &[], &lists).options.get("WITH_CUDA").unwrap();

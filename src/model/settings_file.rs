@@ -6,7 +6,7 @@ use itertools::Itertools;
 
 use super::{CmakeContext, Request, Settings, Variable};
 use crate::base::{Define, Error, Known, Result, Setting, Unknown, tidy};
-use crate::syntax::cmake::{Assignment, Event, Outline, Value, reader};
+use crate::syntax::cmake::{Assignment, Event, Outline, Value, environment_name, reader};
 
 const TOOLCHAIN: &str = "CMAKE_TOOLCHAIN_FILE";
 
@@ -92,7 +92,7 @@ pub fn with_initial_cache(settings: &Settings, file: &Utf8Path) -> Result<Reques
     request.command.stop = request.command.stop.or(certain_stop(&outline));
     for assignment in outline.assignments.iter().filter(|assignment| assignment.is_cached) {
         let name = assignment.name.clone();
-        let exported = name.strip_prefix("ENV{").map(|name| name.trim_end_matches('}'));
+        let exported = environment_name(&name);
         match (exported, setting_of(settings, assignment)) {
             (Some(_), Err(_)) => {}
             (Some(name), Ok(Setting { value, origin })) => {

@@ -8,6 +8,7 @@ use itertools::Itertools;
 
 use super::{Build, compiler_names};
 use crate::base::{Known, Language, Origin, Setting, Unknown};
+use crate::syntax::cmake::environment_key;
 
 #[derive(Default)]
 pub struct Steering {
@@ -23,7 +24,7 @@ impl Steering {
     }
 
     pub(super) fn exported(&self, name: &str) -> Option<Known<Option<Setting>>> {
-        (!self.settings.is_empty()).then(|| self.variable(&format!("ENV{{{name}}}")))?
+        (!self.settings.is_empty()).then(|| self.variable(&environment_key(name)))?
     }
 }
 
@@ -67,7 +68,7 @@ pub fn steered(build: &Build) -> Option<(Rc<Build>, String)> {
     // A search path is nearly always changed after `project()`, when the compilers have been chosen.
     for language in Language::HOST {
         let (variable, exported) = compiler_names(language);
-        let is_projects = [variable.into(), format!("ENV{{{exported}}}")]
+        let is_projects = [variable.into(), environment_key(exported)]
             .iter()
             .any(|name| outline.steering.contains_key(name));
         if let Some(chosen) = build.toolchain.locate(language).ok().flatten().filter(|_| !is_projects) {

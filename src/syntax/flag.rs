@@ -2,6 +2,9 @@
 
 use crate::base::Os;
 
+/// Parts of the flags with which nvcc is given architectures. Apple's compilers have an `-arch` too, with no `=`.
+pub const NVCC_ARCHITECTURE_FLAGS: [&str; 4] = ["gencode", "generate-code", "-arch=", "gpu-architecture"];
+
 /// One of the user's flags, with its argument if that is a separate word.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Flag {

@@ -54,6 +54,8 @@ fn what_cmake_configures_gets_no_error() {
             "",
         ),
         (unless("DEFINED ENV{CC}"), ""),
+(format!("include(CheckIncludeFile)\ncheck_include_file(stdio.h stdio.h_OK)\n{}", unless("stdio.h_OK")), ""),
+(format!("find_program(sh++ sh)\nstring(LENGTH a a.b_LENGTH)\n{}", unless("sh++ AND ${a.b_LENGTH}")), ""),
         (format!("include(CTest)\n{}", unless("DART_TESTING_TIMEOUT")), ""),
         (
             format!(

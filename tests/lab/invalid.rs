@@ -80,16 +80,65 @@ fn a_command_of_a_package_that_was_not_found_is_undecided() {
 fn a_source_that_nothing_makes() {
     let with = |rest: &str| project(&format!("add_library(a gone.c)\n{rest}"));
     refuses(&with(""), "", "source-file-missing");
+    refuses(&project("configure_file(gone.in gone)"), "", "source-file-missing");
+    configures(&project("file(WRITE gone.in \"\")\nconfigure_file(gone.in gone)"), "");
     for maker in [
         "add_custom_command(OUTPUT gone.c COMMAND touch gone.c)",
         "string(REGEX REPLACE x gone.c name x)\nadd_custom_command(OUTPUT ${name} COMMAND touch ${name})",
         "add_custom_target(b COMMAND touch gone.c BYPRODUCTS gone.c)",
         "set_source_files_properties(gone.c PROPERTIES GENERATED ON)",
         "file(WRITE ${CMAKE_BINARY_DIR}/gone.c \"\")",
+        "add_custom_command(OUTPUT $<1:gone.c> COMMAND touch gone.c)",
+        "set(marks GENERATED ON)\nset_source_files_properties(gone.c PROPERTIES ${marks})",
+        "file(WRITE b.c \"\")\nset_target_properties(a PROPERTIES SOURCES b.c)",
+        "execute_process(COMMAND git --version OUTPUT_FILE ${CMAKE_SOURCE_DIR}/gone.c)",
         "file(GENERATE OUTPUT gone.c CONTENT \"\")",
         "execute_process(COMMAND touch ${CMAKE_BINARY_DIR}/gone.c)",
     ] {
         configures(&with(maker), "");
+    }
+}
+
+#[test]
+fn a_word_that_only_looks_like_an_absent_source() {
+    for text in [
+        "target_sources(a PRIVATE $<$<BOOL:${WIN32}>:\ngone.c\nlost.c\n>)",
+        "set(both a.c sub/b.c)\ntarget_sources(a PRIVATE $<BUILD_INTERFACE:${both}>)",
+        "add_library(named.cpp a.c)\nadd_library(other ALIAS named.cpp)",
+        "target_sources(a PRIVATE config.h)",
+        "target_sources(a PRIVATE built.c)",
+        "add_subdirectory(sub)",
+    ] {
+        let world = project(&format!("add_library(a a.c)\n{text}"));
+        for file in ["source/a.c", "source/sub/b.c", "source/config.h.in", "out/built.c"] {
+            world.write(file, "");
+        }
+        world.write("source/sub/CMakeLists.txt", "target_sources(a PRIVATE sub/b.c)");
+        configures(&world, "");
+    }
+}
+
+#[test]
+fn what_project_loads_may_define_commands_and_the_build_type() {
+    let world = project("own()\nif(${OWN} STREQUAL a)\nendif()");
+    world.write("source/rules.cmake", "set(OWN a)\nfunction(own)\nendfunction()");
+    configures(&world, "-DCMAKE_USER_MAKE_RULES_OVERRIDE=$PWD/source/rules.cmake");
+    configures(
+        &project("if(${CMAKE_BUILD_TYPE} STREQUAL Debug)\nendif()"),
+        "-DCMAKE_BUILD_TYPE_INIT=Release",
+    );
+}
+
+#[test]
+fn a_library_that_was_not_found_and_is_never_linked() {
+    for text in [
+        "add_library(a INTERFACE)\ntarget_link_libraries(a INTERFACE ${ODD})",
+        "add_library(a ../a.c)\ntarget_link_libraries(a INTERFACE ${ODD})",
+        "add_library(a ../a.c)\nif(ODD)\ntarget_link_libraries(a ${ODD})\nendif()",
+    ] {
+        let world = project(&format!("find_library(ODD odd)\n{text}"));
+        world.write("a.c", "");
+        configures(&world, "");
     }
 }
 

@@ -30,6 +30,7 @@ fn a_file_that_the_configure_rewrites_first() {
             project(&format!("{text}\nadd_subdirectory(old)")).first_in_path(lab("cmake-4.1/cmake/data/bin"));
         world.write("source/old/CMakeLists.txt", "cmake_minimum_required(VERSION 2.8)\n");
         world.write("source/new.txt", "");
+        world.write("source/edit.sh", "echo > old/CMakeLists.txt");
         let diff = "--- a/old/CMakeLists.txt\n+++ b/old/CMakeLists.txt\n@@ -1 +1 @@\n-cmake_minimum_required(VERSION 2.8)\n+#\n";
         world.write("source/new.patch", diff);
         world
@@ -39,13 +40,14 @@ fn a_file_that_the_configure_rewrites_first() {
     for text in [
         run("sed -i s/2.8/3.10/ old/CMakeLists.txt"),
         run("patch -p1 -i new.patch"),
+        run("sh edit.sh"),
         "configure_file(new.txt ${CMAKE_SOURCE_DIR}/old/CMakeLists.txt COPYONLY)".into(),
         "file(WRITE old/CMakeLists.txt \"\")".into(),
     ] {
         configures(&with(&text), "");
     }
     for text in [
-        run("ls"),
+        run("ls CMakeLists.txt"),
         "configure_file(new.txt other/CMakeLists.txt)".into(),
         "set(ENV{CMAKE_POLICY_VERSION_MINIMUM} 3.5)".into(),
     ] {
@@ -64,6 +66,8 @@ fn a_toolchain_file_that_the_project_supplies() {
         world.write("source/cmake/own.cmake", "");
         configures(&world, "-DCMAKE_TOOLCHAIN_FILE=own");
     }
+    let own_modules = with_sources("list(APPEND CMAKE_MODULE_PATH ${CMAKE_SOURCE_DIR}/cmake)", "");
+    refuses(&own_modules, "-DCMAKE_TOOLCHAIN_FILE=cmake/slip.cmake", "toolchain-file-unreadable");
     refuses(
         &with_sources("", "file(WRITE own \"\")"),
         "-DCMAKE_TOOLCHAIN_FILE=own",
@@ -102,10 +106,16 @@ fn a_standard_counts_only_for_a_target_that_takes_it() {
         format!("{needs_20}\nadd_library(a a.c)"),
         format!("{needs_20}\nadd_library(a a.cpp)\nset_target_properties(a PROPERTIES CXX_STANDARD 17)"),
         format!("add_library(a a.cpp)\n{needs_20}"),
+        format!("{needs_20}\nfile(GLOB all *.c)\nadd_library(a ${{all}} CMakeLists.txt)"),
+        format!(
+            "{needs_20}\nadd_library(a a.cpp)\nset(own CXX_STANDARD 14)\nset_target_properties(a PROPERTIES ${{own}})"
+        ),
     ] {
         builds(&with_gcc_7(text), "");
     }
     for text in [
+        "add_library(a a.cpp)\nset_target_properties(a PROPERTIES CXX_STANDARD 20 CXX_STANDARD_REQUIRED ON)"
+            .into(),
         format!("{needs_20}\nadd_library(a a.c)\ntarget_sources(a PRIVATE a.cpp)"),
         format!("{needs_20}\nfile(GLOB all *.cpp)\nadd_library(a ${{all}})\nset(CMAKE_CXX_STANDARD 11)"),
     ] {
@@ -128,6 +138,10 @@ fn an_instruction_set_for_some_kernels_is_only_a_warning() {
     for (text, is_everywhere) in [
         ("set_source_files_properties(k.c PROPERTIES COMPILE_OPTIONS -mavx2)", false),
         ("target_compile_options(k PRIVATE -mavx2)", false),
+        (
+            "set(old ${CMAKE_C_FLAGS})\nstring(APPEND CMAKE_C_FLAGS \" -mavx2\")\nset(CMAKE_C_FLAGS ${old})\ntarget_compile_options(k PRIVATE -mavx2)",
+            false,
+        ),
         ("target_compile_options(a PRIVATE -mavx2)", true),
         ("string(APPEND CMAKE_C_FLAGS \" -march=haswell\")", true),
         ("set(own -mavx2)\nset_target_properties(a PROPERTIES COMPILE_FLAGS ${own})", true),
@@ -186,4 +200,30 @@ fn a_python_without_headers_that_the_search_passes_over() {
     };
     refuses(&with(""), "", "python-headers-missing");
     assert_eq!(configures(&with("3.11"), "").codes("warning"), ["python-headers-missing"]);
+}
+
+#[test]
+fn a_find_module_that_reports_under_another_name_stops_nothing() {
+    let with = |name: &str| {
+        let world = project("set(CMAKE_MODULE_PATH ${CMAKE_SOURCE_DIR})\nfind_package(odd REQUIRED)");
+        let module =
+            "include(FindPackageHandleStandardArgs)\nfind_path(ODD odd.h)\nfind_package_handle_standard_args";
+        world.write("source/Findodd.cmake", &format!("{module}({name} DEFAULT_MSG ODD)"));
+        world
+    };
+    configures(&with("ODD"), "");
+    refuses(&with("odd"), "", "dependency-not-found");
+}
+
+#[test]
+fn an_empty_submodule_whose_headers_are_also_installed() {
+    let with = |name: &str, header: &str| {
+        let world = with_sources("", &format!("include_directories({name})\nadd_library(a a.c)"));
+        world.write("source/.gitmodules", &format!("[submodule \"{name}\"]\npath = {name}\n"));
+        std::fs::create_dir(world.scratch().join("source").join(name)).unwrap();
+        world.write("source/a.c", &format!("#include \"{name}/{header}\""));
+        world
+    };
+    builds(&with("linux", "limits.h"), "");
+    assert_eq!(compare(&with("odd", "odd.h"), "").1.codes("error"), ["submodules-empty"]);
 }

@@ -8,6 +8,7 @@ fn compare(world: &World, text: &str, arguments: &str) -> (bool, Vec<String>) {
         "source/CMakeLists.txt",
         &format!("cmake_minimum_required(VERSION 3.18)\nproject(p C)\n{text}"),
     );
+    world.write("source/demo.c", "");
     let line = format!("cmake -S source -B out --fresh -G Ninja {arguments}");
     let output = world.command(BUILDPROBE).args(["check", "--format", "json", "--", &line]).output().unwrap();
     let report = Report(serde_json::from_slice(&output.stdout).unwrap());
@@ -41,6 +42,11 @@ fn a_search_fails_without_its_file_and_works_with_it() {
             "find_package(PkgConfig)\npkg_check_modules(ODD odd)\nif(NOT ODD_FOUND)\nmessage(FATAL_ERROR no)\nendif()",
             "prefix/share/pkgconfig/odd.pc",
             package,
+        ),
+        (
+            "find_library(ODD odd)\nadd_library(a demo.c)\ntarget_link_libraries(a ${ODD})",
+            "prefix/lib/libodd.a",
+            "",
         ),
         ("find_path(ODD odd/odd.h PATHS ENV HOME REQUIRED)", "home/odd/odd.h", ""),
         (

@@ -2,6 +2,7 @@
 
 pub mod arguments;
 mod context;
+mod exported;
 mod find_query;
 mod mentions;
 mod outline;
@@ -14,4 +15,4 @@ pub mod trace;
 mod value;
 
 pub use self::reader::OF_TARGET;
-pub use self::{context::*, find_query::*, mentions::*, outline::*, value::*};
+pub use self::{context::*, exported::*, find_query::*, mentions::*, outline::*, value::*};

@@ -108,11 +108,22 @@ pub struct Assignment {
 #[derive(Clone, Debug)]
 pub struct Target {
     pub name: Value,
-    pub may_have_cxx: bool,
+    pub folder: Value,
+    pub has_cxx: HasCxx,
     /// It is an `OBJECT` library.
     pub is_objects: bool,
-    /// The C++ standard on which it insists, and where the files set that.
-    pub required_standard: Option<(String, Option<SourceLocation>)>,
+    /// Its C++ standard if that is known, and where the files set it.
+    pub standard: Option<(String, Option<SourceLocation>)>,
+    /// It insists on that standard.
+    pub is_standard_required: bool,
+}
+
+/// Whether a target has a source in C++.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum HasCxx {
+    No,
+    Maybe,
+    Yes,
 }
 
 /// A flag such as `-mavx2`.
@@ -121,6 +132,8 @@ pub struct IsaFlag {
     pub flag: String,
     /// It is not just for single files or a library of kernels, which may be chosen at run time.
     pub is_everywhere: bool,
+    /// The variable that it is put into, if any.
+    pub variable: Option<String>,
 }
 
 #[derive(Debug, Default)]

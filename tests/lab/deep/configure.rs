@@ -40,6 +40,15 @@ fn one_run_lists_every_missing_package() {
 }
 
 #[test]
+fn two_rules_that_each_know_one_missing_package_leave_none_out() {
+    let body = "find_package(BLAS REQUIRED)\nfind_package(Absent REQUIRED)\nfind_package(Git 99 REQUIRED)";
+    let (exit, report) = Project::new("C", body).check();
+    let errors = report.codes("error");
+    assert_eq!((exit, errors.len()), (1, 1), "{report}");
+    assert_says(&report.finding(errors[0])["message"], "BLAS, Absent and Git");
+}
+
+#[test]
 fn a_quick_rule_and_the_real_refusal_are_one_finding_with_the_rules_fix() {
     let project =
         Project::new("NONE", "option(OLD \"\")\nif(OLD)\nmessage(FATAL_ERROR \"OLD is gone\")\nendif()")

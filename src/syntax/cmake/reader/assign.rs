@@ -9,7 +9,7 @@ use super::variables::Store;
 use super::{condition, requests};
 use crate::base::{is_true, tidy};
 use crate::syntax::cmake::parser::{self, Node};
-use crate::syntax::cmake::{Declaration, Value};
+use crate::syntax::cmake::{Declaration, Value, environment_name};
 
 /// `set`, or else `unset`.
 pub fn set(state: &mut State, name: &Value, arguments: &[Value], is_set: bool) {
@@ -19,7 +19,7 @@ pub fn set(state: &mut State, name: &Value, arguments: &[Value], is_set: bool) {
         _ if name.prefix().starts_with("ENV{") => {
             let given = list(&arguments[..arguments.len().min(1)]).filter(|value| value.len() > 0);
             // Setting one to nothing leaves it defined, if it was.
-            let old = name.known().and_then(|name| state.environment(name[4..].trim_end_matches('}')));
+            let old = name.known().and_then(environment_name).and_then(|name| state.environment(name));
             let emptied =
                 old.filter(|_| is_set).map(|old| if old.known().is_some() { Value::default() } else { old });
             state.store(Store::Cache, name, given.or(emptied), None)

@@ -1,5 +1,6 @@
 //! Runs one of CMake's own commands, or notes that its effect is unknown.
 
+use super::properties::Properties;
 use super::state::{State, UnreadCode};
 use super::variables::Store;
 use super::{Reader, assign, find, generated, lists, project, requests, sources, steering, targets};
@@ -31,6 +32,9 @@ impl Reader<'_> {
         let is_search = find::is_search(command);
         let arguments =
             if is_search { find::expand(state, command) } else { state.expand(&command.arguments) };
+        if let ("configure_file", [template, ..]) = (name, &arguments[..]) {
+            sources::note_template(state, template);
+        }
         generated::note(state, name, &arguments);
         let before = steering::named_by(state, command);
         if !self.apply(name, &arguments) {
@@ -42,8 +46,7 @@ impl Reader<'_> {
     /// Loads the files that these variables name.
     fn inject(&mut self, variables: &[String]) {
         for variable in variables {
-            let files =
-                self.state.variables.normal_value(variable).cloned().or_else(|| self.state.cached(variable));
+            let files = self.state.given(variable);
             files
                 .unwrap_or_default()
                 .items()
@@ -132,7 +135,11 @@ impl Reader<'_> {
                     state.outline.templates.insert(path);
                 }
             }
-            ("target_link_libraries" | "target_compile_features", _) => state.note_call(name, arguments),
+            ("target_link_libraries", [target, libraries @ ..]) => {
+                state.note_call(name, arguments);
+                self.link(target, libraries)
+            }
+            ("target_compile_features", _) => state.note_call(name, arguments),
             (_, [variable, _, rest @ ..]) if state.context.declares_option(name) => {
                 assign::option(state, variable, if let [default] = rest { default.known() } else { None })
             }
@@ -145,13 +152,17 @@ impl Reader<'_> {
 /// Notes the targets, sources, folders, flags and generated files that a command adds to the build.
 fn note_build_inputs(state: &mut State, command: &Command) {
     let (name, reads) = (command.name.as_str(), state.reads.clone());
+    if name.starts_with("add_custom_") {
+        let arguments = state.expand(&command.arguments);
+        state.generated.note_outputs(&arguments);
+    }
     if targets::is_creation(name) || name == "target_sources" {
         let first = state.expand(command.first_argument());
         let (of_name, rest) =
             (state.reads.clone(), state.expand(command.arguments.get(1..).unwrap_or_default()));
         let arguments = [first, rest].concat();
         if ["add_library", "add_executable", "target_sources"].contains(&name) {
-            sources::note_sources(state, &arguments);
+            sources::note_sources(state, name, &arguments);
         }
         // Whether a target exists does not depend on what its sources were expanded from.
         state.reads = of_name;
@@ -160,9 +171,13 @@ fn note_build_inputs(state: &mut State, command: &Command) {
     } else if name.ends_with("include_directories") && !state.context.empty_submodules().is_empty() {
         let arguments = state.expand(&command.arguments);
         sources::note_include_folders(state, &arguments);
+    } else if ["set_property", "set_source_files_properties", "set_target_properties"].contains(&name) {
+        let arguments = state.expand(&command.arguments);
+        let properties = Properties::of(name, &arguments);
+        state.generated.note_properties(&properties);
+        targets::note_properties(state, &properties);
     }
-    generated::note_build_step(state, command);
-    targets::note_properties(state, command);
+    targets::note_glob(state, command);
     targets::note_isa_flags(state, command);
     state.reads = reads;
 }
@@ -206,7 +221,14 @@ fn unmodelled(state: &mut State, command: &str, arguments: &[Value]) {
         .iter()
         .filter_map(Value::known)
         .flat_map(|text| text.split(move |c: char| runs_code && (c.is_whitespace() || "();\"".contains(c))));
-    let is_name = |word: &&str| is_plain_name(word) || state.variables.visible(word).is_some();
+    // A result is often named after what is tested, as in `sys/types.h_OK` or `-Wall_WORKS`.
+    let is_odd_name = |word: &str| {
+        !word.contains(char::is_whitespace)
+            && word.contains(char::is_alphabetic)
+            && (may_cache || word.contains('_') && !word.starts_with('/'))
+    };
+    let is_name =
+        |word: &&str| is_plain_name(word) || is_odd_name(word) || state.variables.visible(word).is_some();
     for name in words.filter(is_name).map(Value::from).collect::<Vec<_>>() {
         let known = name.known().unwrap_or_default();
         // A search leaves alone what is already set.

@@ -64,7 +64,7 @@ fn is_required(arguments: &[Value]) -> bool {
 
 /// The items that the files, the user or the environment gave a variable. CMake's defaults are left out.
 fn given_items(state: &State, name: &str) -> Vec<Value> {
-    let variable = state.variables.normal_value(name).cloned().or_else(|| state.cached(name));
+    let variable = state.given(name);
     let exported = state.environment(name).map(|list| list.map_pieces(|text| text.replace(':', ";")));
     chain(variable, exported).flat_map(|list| list.items()).collect()
 }
@@ -176,6 +176,19 @@ impl Reader<'_> {
         }
     }
 
+    /// CMake refuses to link the result of a search that failed, though the search was not `REQUIRED`.
+    pub fn link(&mut self, target: &Value, libraries: &[Value]) {
+        let own =
+            libraries.iter().take_while(|word| !word.is_any_of(&["INTERFACE", "LINK_INTERFACE_LIBRARIES"]));
+        let results = own.filter_map(|word| word.known()?.strip_suffix("-NOTFOUND"));
+        let missing = results.filter_map(|result| self.searches.failed.get(result).cloned()).collect_vec();
+        let mut compiled = self.state.outline.targets.iter().filter_map(|one| one.what.name.known());
+        if !missing.is_empty() && compiled.any(|name| target == name) {
+            let symptom = "variables are used in this project, but they are set to NOTFOUND";
+            missing.into_iter().for_each(|what| self.note_missing(what, Some(symptom.into())));
+        }
+    }
+
     /// `find_library`, `find_path` and the like. Returns whether the search is certain to fail.
     pub fn find_file(&mut self, command: &str, variable: &Value, arguments: &[Value]) -> bool {
         let (kind, named): (_, fn(String) -> Dependency) = match command {
@@ -184,7 +197,7 @@ impl Reader<'_> {
             _ => (FindKind::Header, Dependency::Header),
         };
         let name = variable.known().unwrap_or_default();
-        let given = self.state.variables.normal_value(name).cloned().or_else(|| self.state.cached(name));
+        let given = self.state.given(name);
         let is_set = given.is_some_and(|value| !value.suffix().ends_with("NOTFOUND"));
         let query = parse_query(&self.state, kind, arguments).filter(|_| !name.is_empty());
         let what = query.as_ref().map(|query| named(query.names[0].clone()));
@@ -401,7 +414,10 @@ impl Reader<'_> {
         let failed = required
             .filter_map(Value::known)
             .find(|name| self.state.peek(name).is_some_and(|value| value.suffix().ends_with("-NOTFOUND")));
-        if let Some(name) = failed.filter(|_| own.eq_ignore_ascii_case(package)) {
+        // A module that passes its name in another case only prints the failure.
+        let is_fatal =
+            self.state.peek(&format!("{package}_FIND_REQUIRED")).is_some_and(|value| value == *"1");
+        if let Some(name) = failed.filter(|_| is_fatal) {
             self.state.get(name);
             self.note_missing(Dependency::Cmake(own), None);
         }

@@ -9,7 +9,7 @@ use super::condition::Evaluation;
 use super::policies::Policy;
 use super::state::{Bindings, Reads};
 use super::variables::Likelihood::{self, Certain, Likely, Possible, Unlikely};
-use super::{MAX_DEPTH, MAX_WORK, Reader, WORK_OF_COMMAND, calls, condition, invalid, requests};
+use super::{MAX_DEPTH, MAX_WORK, Reader, WORK_OF_COMMAND, calls, condition, invalid, switches};
 use crate::syntax::cmake::parser::{Command, Node};
 use crate::syntax::cmake::{SourceLocation, Value};
 
@@ -215,7 +215,7 @@ impl Reader<'_> {
         let Reads { names, is_assumed } = mem::take(&mut state.reads);
         let given = names.iter().filter(|name| !state.is_unlikely() && state.context.cached(name).is_some());
         let given: Vec<_> = given.cloned().collect();
-        requests::note_condition(state, &words, &given, truth == Some(false) && !is_assumed);
+        switches::note_condition(state, &words, &given, truth == Some(false) && !is_assumed);
         state.outline.tested.extend(given);
         state.enclosing.last_mut().into_iter().for_each(|all| all.extend_from_slice(&names));
         match (truth, is_assumed) {

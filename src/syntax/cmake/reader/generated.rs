@@ -4,10 +4,10 @@ use std::collections::HashSet;
 
 use camino::{Utf8Path, Utf8PathBuf};
 
+use super::properties::{Owner, Properties};
 use super::state::State;
 use crate::base::tidy;
 use crate::syntax::cmake::Value;
-use crate::syntax::cmake::parser::Command;
 
 /// The subcommands of `file()` with these prefixes create no file.
 const NON_WRITING: [&str; 6] = ["READ", "STRINGS", "GLOB", "RELATIVE_PATH", "REAL_PATH", "TO_"];
@@ -15,10 +15,18 @@ const NON_WRITING: [&str; 6] = ["READ", "STRINGS", "GLOB", "RELATIVE_PATH", "REA
 const QUERIES: &str = "rev-parse rev-list describe log show diff diff-index status symbolic-ref \
     --version -dumpmachine -dumpversion -dumpfullversion -Wl,-v -mcpu=native -march=native";
 
-fn is_query(argument: &Value) -> bool {
+fn is_script(argument: &Value) -> bool {
+    [".sh", ".py", ".pl", ".cmake"].iter().any(|ending| argument.suffix().ends_with(ending))
+}
+
+fn is_query(arguments: &[Value]) -> bool {
     // The argument may be a whole pipeline, for `sh -c`.
-    QUERIES.split(' ').any(|query| argument == query)
-        || argument.pieces().any(|text| text.contains(" --version |"))
+    let asks = |word: &Value| {
+        QUERIES.split(' ').any(|query| word == query)
+            || word.pieces().any(|text| text.contains(" --version |"))
+    };
+    arguments.iter().any(asks)
+        && !arguments.iter().any(|word| is_script(word) || word.is_any_of(&["OUTPUT_FILE", "ERROR_FILE"]))
 }
 
 /// The last component of a path, which may be known though its folder is not.
@@ -45,33 +53,39 @@ impl GeneratedFiles {
         self.names.iter().any(|name| name.to_lowercase().contains(&package.to_lowercase()))
     }
 
-    pub fn has_file(&self, path: &Utf8Path) -> bool {
-        path.file_name().is_none_or(|name| self.names.contains(name))
+    /// Notes the files that a step of the build will make.
+    pub fn note_outputs(&mut self, arguments: &[Value]) {
+        let mut is_output = false;
+        for word in arguments {
+            is_output = word.is_any_of(&["OUTPUT", "BYPRODUCTS"])
+                || is_output && !word.is_any_of(&["COMMAND", "DEPENDS"]);
+            if is_output {
+                self.note_output(word);
+            }
+        }
     }
 
-    pub fn may_have_written(&self) -> bool {
-        self.may_be_any || !self.names.is_empty()
+    fn note_output(&mut self, path: &Value) {
+        let name = file_name(path).filter(|name| !name.contains('>'));
+        self.may_build_any |= name.is_none();
+        self.names.extend(name.map(Into::into));
+    }
+
+    pub fn note_properties(&mut self, properties: &Properties) {
+        // A target that gets a new list of sources may have lost one that is absent.
+        self.may_build_any |= properties.get(Owner::Target, "SOURCES").is_some();
+        if properties.get(Owner::Source, "GENERATED").is_some() {
+            properties.names.iter().for_each(|path| self.note_output(path));
+        }
+    }
+
+    pub fn has_file(&self, path: &Utf8Path) -> bool {
+        path.file_name().is_none_or(|name| self.names.contains(name))
     }
 
     /// Whether a file that exists may have another text by the time that CMake reads it.
     pub fn may_have_changed(&self, file: &Utf8Path) -> bool {
         self.changed.iter().any(|path| file.starts_with(path) || file.ends_with(path))
-    }
-}
-
-/// Notes the files that a step of the build will make.
-pub fn note_build_step(state: &mut State, command: &Command) {
-    let marks_files =
-        command.name.starts_with("set_") && command.arguments.iter().any(|word| word.text == "GENERATED");
-    if !marks_files && !command.name.starts_with("add_custom_") {
-        return;
-    }
-    let mut is_output = marks_files;
-    for word in state.expand(&command.arguments) {
-        is_output = word.is_any_of(&["OUTPUT", "BYPRODUCTS"])
-            || is_output && !word.is_any_of(&["COMMAND", "DEPENDS"]);
-        state.generated.may_build_any |= is_output && file_name(&word).is_none();
-        state.generated.names.extend(file_name(&word).filter(|_| is_output).map(Into::into));
     }
 }
 
@@ -82,13 +96,13 @@ pub fn note(state: &mut State, command: &str, arguments: &[Value]) {
     }
     let top = state.peek("CMAKE_SOURCE_DIR").unwrap_or_default();
     let here = state.peek("CMAKE_CURRENT_SOURCE_DIR").unwrap_or_default();
-    let generated = &mut state.generated;
+    let (generated, context) = (&mut state.generated, state.context);
     match (command, arguments) {
         ("file", [verb, ..]) if verb.is_any_of(&["MAKE_DIRECTORY", "REMOVE", "REMOVE_RECURSE"]) => {
             generated.has_moved = true
         }
         ("file", [verb, ..]) if NON_WRITING.iter().any(|start| verb.prefix().starts_with(start)) => {}
-        ("execute_process", _) if arguments.iter().any(is_query) => {}
+        ("execute_process", _) if is_query(arguments) => {}
         (_, [verb, path, ..]) if command == "configure_file" || verb.is_any_of(&["WRITE", "APPEND"]) => {
             generated.may_be_any |= file_name(path).is_none();
             generated.names.extend(file_name(path).map(Into::into));
@@ -98,12 +112,23 @@ pub fn note(state: &mut State, command: &str, arguments: &[Value]) {
         }
         _ => {
             generated.may_be_any = true;
-            // Nearly every process runs in the top folder, so only a patch counts as changing all of that.
-            let patches = arguments.iter().any(is_patching);
-            let paths = arguments.iter().filter(|word| **word != top).chain(patches.then_some(&top));
-            generated.changed.extend(
-                paths.filter_map(Value::known).filter(|path| path.len() > 1).map(|path| tidy(path.into())),
-            );
+            let folder = arguments.iter().skip_while(|word| *word != "WORKING_DIRECTORY").nth(1);
+            let path_of = |word: &Value| {
+                let full = folder.map(|folder| folder.join_path(word)).filter(|path| path.known().is_some());
+                Some(tidy(full.as_ref().unwrap_or(word).known()?.into()))
+                    .filter(|path| path.as_str().len() > 1)
+            };
+            let edits_cmake = |script: &Value| {
+                let text = path_of(script).and_then(|path| context.text(&path));
+                text.is_some_and(|text| {
+                    ["CMakeLists", ".cmake", "patch "].iter().any(|word| text.contains(word))
+                })
+            };
+            // Nearly every process runs in the top folder, so it takes more to count as changing all of that.
+            let patches =
+                arguments.iter().any(|word| is_patching(word) || is_script(word) && edits_cmake(word));
+            let paths = arguments.iter().filter_map(path_of).filter(|path| top != *path.as_str());
+            generated.changed.extend(paths.chain(path_of(&top).filter(|_| patches)));
         }
     }
 }

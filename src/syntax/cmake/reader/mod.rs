@@ -15,10 +15,12 @@ mod invalid;
 mod lists;
 mod policies;
 mod project;
+mod properties;
 mod requests;
 mod sources;
 mod state;
 mod steering;
+mod switches;
 mod targets;
 #[cfg(test)]
 pub mod tests;

@@ -15,6 +15,7 @@ pub enum Policy {
     IfKnowsConstants,
     AtSignIsPlain,
     QuotedIsLiteral,
+    SourcesAreFromHere,
     OptionHonoursVariable,
     LoopVariableIsLocal,
     CacheKeepsVariable,
@@ -22,13 +23,14 @@ pub enum Policy {
 }
 
 /// With its name, and the release that introduced it.
-const ALL: [(Policy, &str, [u64; 3]); 10] = [
+const ALL: [(Policy, &str, [u64; 3]); 11] = [
     (Policy::ListsKeepEmptyItems, "CMP0007", [2, 6, 0]),
     (Policy::BadReferenceIsError, "CMP0010", [2, 6, 3]),
     (Policy::IncludeHasPolicyScope, "CMP0011", [2, 6, 3]),
     (Policy::IfKnowsConstants, "CMP0012", [2, 8, 0]),
     (Policy::AtSignIsPlain, "CMP0053", [3, 1, 0]),
     (Policy::QuotedIsLiteral, "CMP0054", [3, 1, 0]),
+    (Policy::SourcesAreFromHere, "CMP0076", [3, 13, 0]),
     (Policy::OptionHonoursVariable, "CMP0077", [3, 13, 0]),
     (Policy::LoopVariableIsLocal, "CMP0124", [3, 21, 0]),
     (Policy::CacheKeepsVariable, "CMP0126", [3, 21, 0]),
@@ -89,7 +91,7 @@ pub fn set_version(state: &mut State, range: Option<(Version, Version)>) {
 /// A policy that nothing sets behaves as `OLD`, unless a variable says otherwise.
 fn default_of(state: &State, name: &str) -> Option<bool> {
     let variable = format!("CMAKE_POLICY_DEFAULT_{name}");
-    match state.variables.normal_value(&variable).cloned().or_else(|| state.cached(&variable)) {
+    match state.given(&variable) {
         Some(value) => value.known().map(|value| value == "NEW"),
         None => Some(false),
     }

@@ -80,16 +80,32 @@ pub fn injected_files(state: &State, name: &Value) -> [Vec<String>; 2] {
     // What the user's own toolchain file sets is among the user's settings.
     let once = once.filter(|name| *name != "CMAKE_TOOLCHAIN_FILE" || is_set_by_files(state, name));
     let each = |ending: &str| [format!("CMAKE_PROJECT_{ending}"), format!("CMAKE_PROJECT_{name}_{ending}")];
-    [each("INCLUDE_BEFORE").into_iter().chain(once.map(Into::into)).collect(), each("INCLUDE").into()]
+    let rules = ["", "_C", "_CXX"].map(|language| format!("CMAKE_USER_MAKE_RULES_OVERRIDE{language}"));
+    [
+        each("INCLUDE_BEFORE")
+            .into_iter()
+            .chain(once.map(Into::into))
+            .chain(rules.into_iter().filter(|_| is_first))
+            .collect(),
+        each("INCLUDE").into(),
+    ]
 }
 
 pub fn declare(state: &mut State, name: &Value, arguments: &[Value]) {
     if !std::mem::replace(&mut state.detection.has_project, true) {
         state.detection.has_own_target = CHOOSE_TOOLS[..2].iter().any(|name| is_set_by_files(state, name));
+        let toolchain = state
+            .cached("CMAKE_TOOLCHAIN_FILE")
+            .or(state.environment("CMAKE_TOOLCHAIN_FILE"))
+            .unwrap_or_default();
         // CMake loads the file as `include` would, so it may be a module's name.
         state.outline.may_supply_toolchain = is_set_by_files(state, "CMAKE_TOOLCHAIN_FILE")
-            || state.peek("CMAKE_MODULE_PATH").is_some()
-            || state.generated.may_have_written();
+            || state.peek("CMAKE_MODULE_PATH").is_some() && !toolchain.suffix().ends_with(".cmake")
+            || state.generated.may_be_any
+            || state.generated.has_file(toolchain.suffix().into());
+        if state.given("CMAKE_BUILD_TYPE_INIT").is_some() && state.cached("CMAKE_BUILD_TYPE").is_none() {
+            state.store(Store::Cache, &"CMAKE_BUILD_TYPE".into(), Some(Value::unknown()), None);
+        }
         let name = "CMAKE_INSTALL_PREFIX";
         // Searches are followed only for plain CMake, where no driver passes a prefix of its own.
         let is_known = state.context.can_search()

@@ -1,8 +1,10 @@
 //! The files and folders that targets are built from, and that may be absent.
 
-use camino::Utf8PathBuf;
+use camino::{Utf8Path, Utf8PathBuf};
+use itertools::chain;
 
 use super::generated;
+use super::policies::Policy;
 use super::state::{State, UnreadCode};
 use crate::base::tidy;
 use crate::syntax::cmake::Value;
@@ -33,42 +35,80 @@ pub fn note_include_folders(state: &mut State, arguments: &[Value]) {
     }
 }
 
-/// `arguments` are those of `add_library`, `add_executable` or `target_sources`.
-pub fn note_sources(state: &mut State, arguments: &[Value]) {
+/// The items that are outside any generator expression, which may span several.
+fn plain_items(arguments: &[Value]) -> Vec<Value> {
+    let mut depth = 0;
+    let is_plain = |item: &Value| {
+        let count = |mark| item.pieces().map(|text| text.matches(mark).count()).sum::<usize>();
+        let was_outside = depth == 0;
+        depth = (depth + count("$<")).saturating_sub(count(">"));
+        was_outside
+            && depth == 0
+            && count("$<") == usize::from(item.prefix().starts_with("$<BUILD_INTERFACE:"))
+    };
+    arguments.iter().flat_map(Value::items).filter(is_plain).collect()
+}
+
+/// CMake also takes a relative source from the build folder, and under an old policy with an ending added.
+fn has_stand_in(state: &State, word: &Value, path: &Utf8Path) -> bool {
+    let [source, build] =
+        ["CMAKE_SOURCE_DIR", "CMAKE_BINARY_DIR"].map(|name| state.peek(name).unwrap_or_default());
+    let in_build = source.known().zip(build.known()).filter(|_| !word.prefix().starts_with('/'));
+    let in_build =
+        in_build.and_then(|(source, build)| Some(Utf8Path::new(build).join(path.strip_prefix(source).ok()?)));
+    let longer =
+        chain!([".in"], SOURCE_ENDINGS, OTHER_ENDINGS).map(|ending| format!("{path}{ending}").into());
+    chain(in_build, longer).any(|other| state.context.exists(&other) == Some(true))
+}
+
+/// `command` is `add_library`, `add_executable` or `target_sources`.
+pub fn note_sources(state: &mut State, command: &str, arguments: &[Value]) {
+    let Some((name, arguments)) = arguments.split_first() else { return };
     let has_empty_submodule = !state.context.empty_submodules().is_empty();
-    // These sources are compiled only by a target that asks for them.
-    let is_optional =
-        arguments.iter().any(|word| word.is_any_of(&["EXCLUDE_FROM_ALL", "INTERFACE", "IMPORTED"]));
-    if is_optional || !has_empty_submodule && !(state.context.can_search() && can_tell_absence(state)) {
+    // These are no sources, or are compiled only by a target that asks for them.
+    let is_optional = |word: &Value| word.is_any_of(&["ALIAS", "EXCLUDE_FROM_ALL", "INTERFACE", "IMPORTED"]);
+    if arguments.iter().any(is_optional)
+        || !has_empty_submodule && !(state.context.can_search() && knows_outputs(state))
+    {
         return;
     }
-    let ends_in = |word: &Value, endings: &[&str]| {
-        endings.iter().any(|ending| word.suffix().trim_end_matches('>').ends_with(ending))
-    };
-    let is_file = |word: &Value| ends_in(word, &SOURCE_ENDINGS) || ends_in(word, &OTHER_ENDINGS);
-    for word in arguments.iter().skip(1).flat_map(Value::items).filter(is_file) {
-        let Some((path, is_in_empty)) =
-            path_of(state, &word).filter(|(path, _)| !path.as_str().contains("$<"))
-        else {
+    // Under the old policy, a relative path starts in the folder that made the target.
+    let here = state.peek("CMAKE_CURRENT_SOURCE_DIR").unwrap_or_default();
+    let starts_here = command != "target_sources"
+        || state.policies.is_new(Policy::SourcesAreFromHere) == Some(true)
+        || state.outline.targets.iter().any(|target| target.what.name == *name && target.what.folder == here);
+    for word in plain_items(arguments).iter().filter(|word| starts_here || word.prefix().starts_with('/')) {
+        let Some((path, is_in_empty)) = path_of(state, word) else { continue };
+        let ends_in = |endings: &[&str]| endings.iter().any(|ending| path.as_str().ends_with(ending));
+        let is_compiled = ends_in(&SOURCE_ENDINGS);
+        if !is_compiled && !ends_in(&OTHER_ENDINGS) {
             continue;
-        };
-        let missing =
-            generated::missing_source_file(state, &path.as_str().into()).map(|file| state.event(file));
+        }
+        let missing = generated::missing_source_file(state, &path.as_str().into());
+        let missing = missing.filter(|_| !has_stand_in(state, word, &path)).map(|file| state.event(file));
         if is_in_empty { &mut state.outline.missing_files } else { &mut state.absent_sources }
             .extend(missing);
-        let is_compiled = !state.is_excluded_from_all && ends_in(&word, &SOURCE_ENDINGS);
-        let source = (has_empty_submodule && is_compiled).then(|| state.event(path));
+        let source =
+            (has_empty_submodule && is_compiled && !state.is_excluded_from_all).then(|| state.event(path));
         state.outline.sources.extend(source);
     }
 }
 
-fn can_tell_absence(state: &State) -> bool {
-    !state.generated.may_be_any && !state.generated.may_build_any && state.unread_code != UnreadCode::Any
+/// For the input of `configure_file`.
+pub fn note_template(state: &mut State, template: &Value) {
+    let can_tell = state.context.can_search() && state.unread_code != UnreadCode::Any;
+    let missing = can_tell.then(|| generated::missing_source_file(state, template)).flatten();
+    let event = missing.map(|file| state.event(file));
+    state.outline.missing_files.extend(event);
+}
+
+fn knows_outputs(state: &State) -> bool {
+    !state.generated.may_be_any && !state.generated.may_build_any
 }
 
 /// CMake looks for sources when it has read all the files, so a later command may still make one.
 pub fn note_absent(state: &mut State) {
-    let is_sure = can_tell_absence(state);
+    let is_sure = knows_outputs(state) && state.unread_code != UnreadCode::Any;
     for event in std::mem::take(&mut state.absent_sources) {
         if state.generated.has_file(&event.what) {
             continue;

@@ -13,7 +13,10 @@ use super::project::Detection;
 use super::requests::Uses;
 use super::variables::{Likelihood, Store, Variable, Variables};
 use super::{MAX_VALUE_BYTES, WORK_OF_WORD};
-use crate::syntax::cmake::{Assignment, Call, EvaluationContext, Event, Outline, SourceLocation, Value};
+use crate::syntax::cmake::{
+    Assignment, Call, EvaluationContext, Event, Outline, SourceLocation, Value, environment_key,
+    environment_name,
+};
 
 const COMPILER_VARIABLES: [&str; 6] = ["CC", "CXX", "FC", "CUDACXX", "HIPCXX", "ASM"];
 
@@ -78,6 +81,8 @@ pub struct State<'c> {
     pub uses: Uses,
     /// A package's configuration file may define any target, and add to the paths of later searches.
     pub has_loaded_a_package: bool,
+    /// A `file(GLOB)` has looked for sources in C++.
+    pub has_gathered_cxx: bool,
     /// The folder at hand is not part of the default target.
     pub is_excluded_from_all: bool,
     pub work: usize,
@@ -108,6 +113,7 @@ impl<'c> State<'c> {
             detection: Detection::default(),
             uses: Uses::default(),
             has_loaded_a_package: false,
+            has_gathered_cxx: false,
             is_excluded_from_all: false,
             work: 0,
         }
@@ -202,9 +208,14 @@ impl<'c> State<'c> {
         self.variables.cache.get(name).map_or_else(|| self.context.cached(name), |entry| entry.value.clone())
     }
 
+    /// What the files or the user gave a variable. CMake's defaults are left out.
+    pub fn given(&self, name: &str) -> Option<Value> {
+        self.variables.normal_value(name).cloned().or_else(|| self.cached(name))
+    }
+
     /// What the files set in the environment is kept in the cache, as `ENV{name}`, because that has no scopes.
     pub fn environment(&self, name: &str) -> Option<Value> {
-        let entry = self.variables.cache.get(&format!("ENV{{{name}}}"));
+        let entry = self.variables.cache.get(&environment_key(name));
         match entry {
             Some(entry) => entry.value.clone(),
             // CMake exports the compilers that it has chosen.
@@ -217,7 +228,7 @@ impl<'c> State<'c> {
 
     /// As `environment`, and it makes the variable a cause of what follows.
     pub fn get_environment(&mut self, name: &str) -> Option<Value> {
-        let key = format!("ENV{{{name}}}");
+        let key = environment_key(name);
         self.reads.is_assumed |= self.variables.cache.get(&key).is_some_and(|entry| entry.is_assumed);
         self.reads.names.push(key);
         let value = self.environment(name);
@@ -303,8 +314,8 @@ impl<'c> State<'c> {
         self.work += WORK_OF_WORD + value.as_ref().map_or(0, Value::len);
         let earlier = (!self.is_decided()).then(|| {
             self.variables.seen_in(store, name).cloned().unwrap_or_else(|| Variable {
-                value: match name.strip_prefix("ENV{") {
-                    Some(name) => self.context.environment(name.trim_end_matches('}')),
+                value: match environment_name(name) {
+                    Some(name) => self.context.environment(name),
                     None if store == Store::Cache => self.context.cached(name),
                     None => None,
                 },

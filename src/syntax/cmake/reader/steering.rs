@@ -3,15 +3,12 @@
 use camino::Utf8Path;
 
 use super::state::State;
-use crate::syntax::cmake::Value;
 use crate::syntax::cmake::parser::Command;
-
-/// Parts of the flags with which nvcc is given architectures.
-const ARCHITECTURE_FLAGS: [&str; 4] = ["gencode", "generate-code", "-arch=", "gpu-architecture"];
+use crate::syntax::cmake::{Value, environment_name};
+use crate::syntax::flag::NVCC_ARCHITECTURE_FLAGS;
 
 fn value_of(state: &State, name: &str) -> Option<Value> {
-    let exported = name.strip_prefix("ENV{").and_then(|rest| rest.strip_suffix('}'));
-    exported.map_or_else(|| state.peek(name), |name| state.environment(name))
+    environment_name(name).map_or_else(|| state.peek(name), |name| state.environment(name))
 }
 
 /// The steering variables that a command names, with their values before it runs.
@@ -63,7 +60,7 @@ pub fn note_hints(state: &mut State, arguments: &[Value]) {
 /// Notes a flag for an architecture, or a target's own list that does not just repeat CMake's.
 pub fn note_architectures(state: &mut State, command: &Command) {
     let texts = || command.arguments.iter().map(|word| word.text.as_str());
-    let has_flag = || texts().any(|text| ARCHITECTURE_FLAGS.iter().any(|flag| text.contains(flag)));
+    let has_flag = || texts().any(|text| NVCC_ARCHITECTURE_FLAGS.iter().any(|flag| text.contains(flag)));
     let has_property = || {
         let mut rest = texts().skip_while(|text| *text != "CUDA_ARCHITECTURES");
         rest.nth(1).is_some_and(|value| !value.contains("${CMAKE_CUDA_ARCHITECTURES}"))

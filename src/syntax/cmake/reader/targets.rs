@@ -2,14 +2,13 @@
 
 use camino::Utf8Path;
 
+use super::properties::{Owner, Properties};
 use super::state::State;
 use crate::base::is_true;
 use crate::syntax::cmake::parser::Command;
-use crate::syntax::cmake::{IsaFlag, Target, Value};
+use crate::syntax::cmake::{Event, HasCxx, IsaFlag, Target, Value};
 
-const NOT_CXX_ENDINGS: [&str; 10] = [".c", ".h", ".hpp", ".cu", ".f", ".f90", ".F90", ".S", ".s", ".asm"];
-const KEYWORDS: [&str; 8] =
-    ["STATIC", "SHARED", "MODULE", "OBJECT", "WIN32", "MACOSX_BUNDLE", "PRIVATE", "PUBLIC"];
+const CXX_ENDINGS: [&str; 7] = [".cpp", ".cc", ".cxx", ".c++", ".C", ".cppm", ".mm"];
 /// A target or a folder with one of these in its name holds the kernels of one instruction set.
 const ISA_NAMES: [&str; 7] = ["avx", "sse", "amx", "neon", "sve", "simd", "kernel"];
 
@@ -19,8 +18,26 @@ pub fn is_creation(command: &str) -> bool {
         && ["library", "executable", "module", "target"].iter().any(|end| command.ends_with(end))
 }
 
-fn may_be_cxx(source: &Value) -> bool {
-    !source.is_any_of(&KEYWORDS) && !NOT_CXX_ENDINGS.iter().any(|ending| source.suffix().ends_with(ending))
+fn is_cxx(name: &str) -> bool {
+    CXX_ENDINGS.iter().any(|ending| name.ends_with(ending))
+}
+
+/// A list of sources that is not known is taken to hold C++ once the project has gathered such files.
+pub fn note_glob(state: &mut State, command: &Command) {
+    let is_glob =
+        command.name == "file" && command.first_argument().iter().any(|verb| verb.text.starts_with("GLOB"));
+    state.has_gathered_cxx |= is_glob && command.arguments.iter().any(|word| is_cxx(&word.text));
+}
+
+fn has_cxx(state: &State, source: &Value) -> HasCxx {
+    let is_open = source.known().is_none() && !source.suffix().contains('.');
+    match source.suffix() {
+        name if is_cxx(name) || is_open && state.has_gathered_cxx => HasCxx::Yes,
+        // The first is a generator expression. Under an old policy, CMake adds an ending to the second.
+        name if is_open || name.contains(['<', '>']) => HasCxx::Maybe,
+        name if !name.contains('.') && name.contains(char::is_lowercase) => HasCxx::Maybe,
+        _ => HasCxx::No,
+    }
 }
 
 /// `arguments` are those of a command that creates a target, or of `target_sources`.
@@ -29,55 +46,68 @@ pub fn note_sources(state: &mut State, command: &str, arguments: &[Value]) {
         return;
     };
     let has = |words: &[&str]| sources.first().is_some_and(|first| first.is_any_of(words));
-    let may_have_cxx = sources.iter().any(may_be_cxx);
+    let has_cxx = sources.iter().map(|source| has_cxx(state, source)).max().unwrap_or(HasCxx::No);
     if command == "target_sources" {
+        let is_sure = state.event(()).is_certain && name.known().is_some() && !has(&["INTERFACE"]);
         let takes_them = |own: &Value| own == name || name.known().is_none() || has(&["INTERFACE"]);
         for target in state.outline.targets.iter_mut().filter(|target| takes_them(&target.what.name)) {
-            target.what.may_have_cxx |= may_have_cxx;
+            target.what.has_cxx =
+                target.what.has_cxx.max(if is_sure { has_cxx } else { has_cxx.min(HasCxx::Maybe) });
         }
     } else if !has(&["INTERFACE", "ALIAS"]) && !sources.iter().any(|word| word == "IMPORTED") {
         let value = |name| state.peek(name).and_then(|value| value.known().map(String::from));
-        let is_required = value("CMAKE_CXX_STANDARD_REQUIRED").is_some_and(|value| is_true(&value));
         let set_at = state.variables.visible("CMAKE_CXX_STANDARD").map(|own| own.location.clone());
-        let required_standard = value("CMAKE_CXX_STANDARD").filter(|_| is_required);
         let target = Target {
             name: name.clone(),
-            may_have_cxx,
+            folder: state.peek("CMAKE_CURRENT_SOURCE_DIR").unwrap_or_default(),
+            has_cxx,
             is_objects: has(&["OBJECT"]),
-            required_standard: required_standard.map(|standard| (standard, set_at.filter(|at| at.line > 0))),
+            standard: value("CMAKE_CXX_STANDARD").map(|standard| (standard, set_at.filter(|at| at.line > 0))),
+            is_standard_required: value("CMAKE_CXX_STANDARD_REQUIRED").is_some_and(|value| is_true(&value)),
         };
         state.outline.targets.push(state.event(target));
     }
 }
 
-/// Notes a property that takes a target out of the project's standard, or that gives a file another language.
-pub fn note_properties(state: &mut State, command: &Command) {
-    let has = |start: &str| command.arguments.iter().any(|word| word.text.starts_with(start));
-    if !command.name.starts_with("set_") {
+/// Notes a property that changes the standard of a target, or the language of a file.
+pub fn note_properties(state: &mut State, properties: &Properties) {
+    let changes_language = properties.get(Owner::Source, "LANGUAGE").is_some();
+    let [standard, required] =
+        ["CXX_STANDARD", "CXX_STANDARD_REQUIRED"].map(|name| properties.get(Owner::Target, name));
+    if !changes_language && standard.is_none() && required.is_none() {
         return;
     }
-    if has("LANGUAGE") {
-        state.outline.targets.iter_mut().for_each(|target| target.what.may_have_cxx = true);
-    } else if has("CXX_STANDARD") {
-        let words = state.expand(&command.arguments);
-        let names: Vec<_> = words.iter().take_while(|word| !word.prefix().starts_with("PROPERT")).collect();
-        let mut values = words.iter().skip_while(|word| *word != "CXX_STANDARD").skip(1);
-        let (standard, is_relaxed) = (values.next().and_then(Value::known), has("CXX_STANDARD_REQUIRED"));
-        for Target { name, required_standard, .. } in
-            state.outline.targets.iter_mut().map(|one| &mut one.what)
+    let Event { is_certain, location, .. } = state.event(());
+    for target in state.outline.targets.iter_mut().map(|event| &mut event.what) {
+        if changes_language {
+            target.has_cxx = target.has_cxx.max(HasCxx::Maybe);
+        }
+        let is_named = target.name.known().is_some() && properties.names.contains(&target.name);
+        if !is_named
+            && target.name.known().is_some()
+            && properties.names.iter().all(|name| name.known().is_some())
         {
-            if names.iter().any(|own| *own == name || own.known().is_none()) {
-                required_standard.take_if(|(old, _)| is_relaxed || Some(old.as_str()) != standard);
-            }
+            continue;
+        }
+        let sure = |value: &Value| value.known().filter(|_| is_certain && is_named).map(String::from);
+        if let Some(value) =
+            standard.as_ref().filter(|value| target.standard.as_ref().is_none_or(|(old, _)| **value != **old))
+        {
+            target.standard = sure(value).map(|number| (number, Some(location.clone())));
+        }
+        if let Some(value) = &required {
+            target.is_standard_required =
+                value.known().is_some_and(is_true) && (target.is_standard_required || sure(value).is_some());
         }
     }
 }
 
 /// Notes the flags for instruction sets that a command gives to the whole build, or to a part of it.
 pub fn note_isa_flags(state: &mut State, command: &Command) {
-    let has = |words: &[&str]| command.arguments.iter().take(2).any(|word| words.contains(&&*word.text));
+    let mut first = command.arguments.iter().take(2).map(|word| &word.text);
+    let variable = first.find(|word| ["CMAKE_C_FLAGS", "CMAKE_CXX_FLAGS"].contains(&word.as_str())).cloned();
     let sets_flags = match command.name.as_str() {
-        "set" | "string" => has(&["CMAKE_C_FLAGS", "CMAKE_CXX_FLAGS"]),
+        "set" | "string" => variable.is_some(),
         "add_compile_options" | "add_definitions" | "target_compile_options" => true,
         "set_source_files_properties" | "set_property" | "set_target_properties" => {
             command.arguments.iter().any(|word| ["COMPILE_FLAGS", "COMPILE_OPTIONS"].contains(&&*word.text))
@@ -86,6 +116,12 @@ pub fn note_isa_flags(state: &mut State, command: &Command) {
     };
     if !sets_flags || state.is_unlikely() {
         return;
+    }
+    // Projects add a flag for one test, and then put the old flags back.
+    if let Some(name) = variable.as_ref().filter(|_| command.name == "set")
+        && !command.arguments.iter().any(|word| word.text.contains(&format!("${{{name}}}")))
+    {
+        state.outline.isa_flags.retain(|event| event.what.variable != variable);
     }
     let words = state.expand(&command.arguments);
     let names_isa = |name: &str| ISA_NAMES.iter().any(|isa| name.to_lowercase().contains(isa));
@@ -108,6 +144,10 @@ pub fn note_isa_flags(state: &mut State, command: &Command) {
     for flag in
         flags.filter(|flag| flag.contains("arch") || names_isa(flag)).map(String::from).collect::<Vec<_>>()
     {
-        state.outline.isa_flags.push(state.event(IsaFlag { flag, is_everywhere }));
+        state.outline.isa_flags.push(state.event(IsaFlag {
+            flag,
+            is_everywhere,
+            variable: variable.clone(),
+        }));
     }
 }
