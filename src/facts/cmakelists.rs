@@ -16,6 +16,8 @@ pub fn declare(facts: &mut Facts) {
         "is_whole": Bool = |build| Reading::new(build.cmakelists.is_whole()?);
         /// They declare that option or cache variable.
         "declares('NAME')": Bool = |build, name| Reading::new(build.cmakelists.outline()?.declared.contains_key(name));
+        /// That word stands in one of them, in any branch.
+        "mentions('WORD')": Bool = |build, word| Reading::new(build.cmakelists.mentions(false)?.has(word));
         /// Its value at the end of the top folder, else as declared or given.
         "value('NAME')": Setting = |build, name| build.cmakelists.value(name)?;
         /// Such a command is certain.
@@ -58,10 +60,11 @@ pub fn declare(facts: &mut Facts) {
         "minimum_cuda": Version = |build| minimum_version(build, "CUDA(Toolkit)?")?;
         /// The same for Python.
         "minimum_python": Version = |build| minimum_version(build, "Python3?")?;
-        /// False if all was read, and no target has a source in C++.
+        /// False if all was read, no target has a source in C++, and no other project is built.
         "may_compile_cxx": Bool = |build| {
-            let targets = &build.cmakelists.outline()?.targets;
-            Reading::new(targets.is_empty() || targets.iter().any(|target| target.what.has_cxx != HasCxx::No) || !build.cmakelists.is_whole()?)
+            let outline = build.cmakelists.outline()?;
+            Reading::new(outline.calls_to("externalproject_add").next().is_some()
+                || outline.targets.iter().any(|target| target.what.has_cxx != HasCxx::No) || !build.cmakelists.is_whole()?)
         };
         /// The first such command is certain, and no possible command of the second kind comes before it.
         "calls_before('REGEX', 'REGEX')": Bool = |build, first, second| calls_before(build, first, second)?;

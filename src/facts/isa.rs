@@ -110,7 +110,10 @@ fn enabled_by_march(march: &str) -> Vec<&'static Extension> {
 fn foreign(build: &Build) -> Known<Faults> {
     let (mut faults, arches) = (Faults::default(), build.target.arches()?);
     let is_foreign = |need: &&Need| arches.iter().any(|arch| need.extension.is_foreign_to(*arch));
-    for need in needs(build, false)?.iter().filter(|need| need.is_baseline).filter(is_foreign) {
+    // A compiler refuses another architecture's flag even for a single file.
+    let is_used =
+        |need: &&Need| need.is_baseline || build.cmakelists.passes_flag_of(need.extension) == Ok(true);
+    for need in needs(build, false)?.iter().filter(is_foreign).filter(is_used) {
         faults.add(build, need, Reading::new(true).because([build.target.evidence()?]))?;
     }
     Ok(faults)

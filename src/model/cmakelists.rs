@@ -9,7 +9,7 @@ use crate::base::{Cost, Evidence, Known, Origin, Setting, is_switch, is_true};
 use crate::knowledge::catalog::isa::Extension;
 use crate::knowledge::catalog::modules;
 use crate::knowledge::profile::Literal;
-use crate::syntax::cmake::{Event, IsaFlag, Mentions, Outline, environment_name, reader};
+use crate::syntax::cmake::{Event, IsaFlag, Mentions, Outline, Reach, environment_name, reader};
 
 const MAX_FOLDERS: usize = 20_000;
 
@@ -20,6 +20,11 @@ pub struct CmakeLists {
     pub(super) target: Rc<Target>,
     pub(super) outline: Memo<(), Rc<Outline>>,
     pub(super) mentions: Memo<bool, Rc<Mentions>>,
+}
+
+/// How its flags start, without the dash: `msse4` for SSE4.2.
+fn flag_stem(extension: &Extension) -> String {
+    format!("m{}", extension.name.split(['.', '-']).next().unwrap_or_default())
 }
 
 impl CmakeLists {
@@ -95,16 +100,28 @@ impl CmakeLists {
     /// that they choose between at run time.
     pub fn uses_everywhere(&self, option: &str, extension: &Extension) -> bool {
         let (Ok(outline), Ok(mentions)) = (self.outline(), self.mentions(false)) else { return false };
-        let stem = format!("m{}", extension.name.split(['.', '-']).next().unwrap_or_default());
+        let stem = flag_stem(extension);
         let is_for_it = |event: &&Event<IsaFlag>| {
             event.what.flag.starts_with(&format!("-{stem}"))
                 || event.causes.iter().any(|cause| cause == option)
         };
-        let seen = outline.isa_flags.iter().filter(is_for_it).map(|event| event.what.is_everywhere).max();
+        let reach = outline.isa_flags.iter().filter(is_for_it).map(|event| event.what.reach).max();
+        let seen =
+            reach.map(|reach| reach == Reach::All || reach == Reach::Kernels && outline.targets.len() == 1);
         // The reader loses a flag that only some branches put into a variable.
         seen.unwrap_or_else(|| {
             mentions.has(&stem) && !mentions.has("COMPILE_FLAGS") && !mentions.has("COMPILE_OPTIONS")
         })
+    }
+
+    /// Whether some file is certain to be compiled with the extension's flag.
+    pub fn passes_flag_of(&self, extension: &Extension) -> Known<bool> {
+        let flag = format!("-{}", flag_stem(extension));
+        Ok(self
+            .outline()?
+            .isa_flags
+            .iter()
+            .any(|event| event.is_certain && event.what.flag.starts_with(&flag)))
     }
 
     /// A variable's value at the end of the top folder, or else as it is declared or given.

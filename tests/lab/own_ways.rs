@@ -181,6 +181,10 @@ fn an_sdk_that_the_project_does_without_or_finds_by_its_own_hint() {
         find_library(L cudnn HINTS ${OWN}/lib REQUIRED)\nendif()";
     let world = project(text).first_in_path(lab("cuda-12.4/bin"));
     configures(&world, &format!("-DUSE_CUDNN=ON -DOWN={}", lab("cudnn-8.1")));
+    let by_glob = "file(GLOB_RECURSE H ${OWN}/*/cudnn.h)\nget_filename_component(D ${H} DIRECTORY)\n\
+        find_path(I cudnn.h HINTS ${OWN} ${D} REQUIRED)";
+    let by_glob = project(&format!("if(USE_CUDNN)\n{by_glob}\nendif()")).first_in_path(lab("cuda-12.4/bin"));
+    configures(&by_glob, &format!("-DUSE_CUDNN=ON -DOWN={}", lab("cudnn-8.5")));
     let (works, report) = compare(&world, "-DUSE_CUDNN=ON -DOWN=/absent");
     assert!(!works && report.codes("error").contains(&"cudnn-not-found"), "{report}");
 }

@@ -130,10 +130,17 @@ pub enum HasCxx {
 #[derive(Clone, Debug)]
 pub struct IsaFlag {
     pub flag: String,
-    /// It is not just for single files or a library of kernels, which may be chosen at run time.
-    pub is_everywhere: bool,
+    pub reach: Reach,
     /// The variable that it is put into, if any.
     pub variable: Option<String>,
+}
+
+/// The code that gets a flag. All but the last may be chosen at run time.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Reach {
+    Files,
+    Kernels,
+    All,
 }
 
 #[derive(Debug, Default)]

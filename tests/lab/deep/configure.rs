@@ -31,6 +31,7 @@ fn one_run_lists_every_missing_package() {
     for cmake in CMAKES {
         let project = Project::new("C", body)
             .file("pc/present.pc", "Name: p\nDescription: p\nVersion: 1\n")
+            .file("src/x.c", "")
             .env("PKG_CONFIG_PATH", "@/pc");
         let (exit, report) = project.first_in_path(lab(cmake)).check();
         let errors = report.codes("error");

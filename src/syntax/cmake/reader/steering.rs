@@ -51,6 +51,14 @@ pub fn note_hints(state: &mut State, arguments: &[Value]) {
     if state.is_unlikely() || !others.iter().any(|name| state.context.is_sdk_file(name)) {
         return;
     }
+    // A folder that the project works out from one of the user's own may be anywhere.
+    let is_users_folder = |name: &String| {
+        !state.context.steers(name, true)
+            && state.context.cached(name).is_some_and(|value| Utf8Path::new(value.prefix()).has_root())
+    };
+    if arguments.iter().any(|word| word.known().is_none()) && state.reads.names.iter().any(is_users_folder) {
+        state.outline.steering.insert("CMAKE_INCLUDE_PATH".into(), state.event(Value::unknown()));
+    }
     let suffixes = others.iter().skip_while(|word| **word != "PATH_SUFFIXES").skip(1).chain(&[""]);
     for (folder, suffix) in itertools::iproduct!(folders, suffixes) {
         state.outline.sdk_hints.push(state.event(Utf8Path::new(folder).join(suffix).into()));

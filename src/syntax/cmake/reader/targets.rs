@@ -6,7 +6,7 @@ use super::properties::{Owner, Properties};
 use super::state::State;
 use crate::base::is_true;
 use crate::syntax::cmake::parser::Command;
-use crate::syntax::cmake::{Event, HasCxx, IsaFlag, Target, Value};
+use crate::syntax::cmake::{Event, HasCxx, IsaFlag, Reach, Target, Value};
 
 const CXX_ENDINGS: [&str; 7] = [".cpp", ".cc", ".cxx", ".c++", ".C", ".cppm", ".mm"];
 /// A target or a folder with one of these in its name holds the kernels of one instruction set.
@@ -129,25 +129,24 @@ pub fn note_isa_flags(state: &mut State, command: &Command) {
         let mut targets = state.outline.targets.iter().filter(|target| target.what.name == *name);
         name.pieces().any(names_isa) || targets.any(|target| target.what.is_objects)
     };
-    let is_everywhere = match (command.name.as_str(), &words[..]) {
-        ("target_compile_options" | "set_target_properties", [target, ..]) => !is_kernels(target),
-        ("set_property", [scope, target, ..]) => scope != "SOURCE" && !is_kernels(target),
-        ("set_source_files_properties", _) => false,
+    let of_part = |is_kernels| if is_kernels { Reach::Kernels } else { Reach::All };
+    let reach = match (command.name.as_str(), &words[..]) {
+        ("target_compile_options" | "set_target_properties", [target, ..]) => of_part(is_kernels(target)),
+        ("set_property", [scope, target, ..]) if scope != "SOURCE" => of_part(is_kernels(target)),
+        ("set_property" | "set_source_files_properties", _) => Reach::Files,
         _ => {
             let [folder, top] = ["CMAKE_CURRENT_SOURCE_DIR", "CMAKE_SOURCE_DIR"]
                 .map(|name| state.peek(name).unwrap_or_default().to_string());
-            !Utf8Path::new(&folder).strip_prefix(top).is_ok_and(|below| names_isa(below.as_str()))
+            of_part(Utf8Path::new(&folder).strip_prefix(top).is_ok_and(|below| names_isa(below.as_str())))
         }
     };
+    // A generator expression may drop the flag.
+    state.reads.is_assumed |= words.iter().flat_map(Value::pieces).any(|text| text.contains("$<"));
     let flags = words.iter().flat_map(Value::pieces).flat_map(|text| text.split([' ', ';', '>']));
     let flags = flags.filter_map(|word| Some(&word[word.find("-m").or(word.find("/arch:"))?..]));
     for flag in
         flags.filter(|flag| flag.contains("arch") || names_isa(flag)).map(String::from).collect::<Vec<_>>()
     {
-        state.outline.isa_flags.push(state.event(IsaFlag {
-            flag,
-            is_everywhere,
-            variable: variable.clone(),
-        }));
+        state.outline.isa_flags.push(state.event(IsaFlag { flag, reach, variable: variable.clone() }));
     }
 }
