@@ -143,6 +143,10 @@ fn an_instruction_set_for_some_kernels_is_only_a_warning() {
             false,
         ),
         ("target_compile_options(a PRIVATE -mavx2)", true),
+        (
+            "add_library(classes k.c)\ntarget_compile_options(classes PUBLIC -mavx2)\ntarget_link_libraries(a classes)",
+            true,
+        ),
         ("string(APPEND CMAKE_C_FLAGS \" -march=haswell\")", true),
         ("set(own -mavx2)\nset_target_properties(a PROPERTIES COMPILE_FLAGS ${own})", true),
     ] {

@@ -3,7 +3,9 @@
 use super::properties::Properties;
 use super::state::{State, UnreadCode};
 use super::variables::Store;
-use super::{Reader, assign, find, generated, lists, project, requests, sources, steering, targets};
+use super::{
+    Reader, assign, find, generated, isa_flags, lists, project, requests, sources, steering, targets,
+};
 use crate::base::{is_plain_name, tidy};
 use crate::syntax::cmake::Value;
 use crate::syntax::cmake::parser::Command;
@@ -178,7 +180,7 @@ fn note_build_inputs(state: &mut State, command: &Command) {
         targets::note_properties(state, &properties);
     }
     targets::note_glob(state, command);
-    targets::note_isa_flags(state, command);
+    isa_flags::note(state, command);
     state.reads = reads;
 }
 

@@ -43,7 +43,7 @@ pub struct GeneratedFiles {
     pub may_build_any: bool,
     names: HashSet<String>,
     /// The files and folders that may have been changed. One that is relative stands for any path that ends so.
-    changed: Vec<Utf8PathBuf>,
+    changed: HashSet<Utf8PathBuf>,
     /// A folder was made, or something was removed.
     has_moved: bool,
 }
@@ -85,7 +85,8 @@ impl GeneratedFiles {
 
     /// Whether a file that exists may have another text by the time that CMake reads it.
     pub fn may_have_changed(&self, file: &Utf8Path) -> bool {
-        self.changed.iter().any(|path| file.starts_with(path) || file.ends_with(path))
+        let endings = file.ancestors().filter_map(|folder| file.strip_prefix(folder).ok());
+        file.ancestors().chain(endings).any(|path| self.changed.contains(path))
     }
 }
 

@@ -12,6 +12,7 @@ mod flow;
 mod generated;
 mod include;
 mod invalid;
+mod isa_flags;
 mod lists;
 mod policies;
 mod project;

@@ -1,16 +1,12 @@
-//! What a project's targets ask of the compiler: their language, their standard and their instruction sets.
-
-use camino::Utf8Path;
+//! What a project's targets ask of the compiler: their language and their standard.
 
 use super::properties::{Owner, Properties};
 use super::state::State;
 use crate::base::is_true;
 use crate::syntax::cmake::parser::Command;
-use crate::syntax::cmake::{Event, HasCxx, IsaFlag, Reach, Target, Value};
+use crate::syntax::cmake::{Event, HasCxx, Target, Value};
 
 const CXX_ENDINGS: [&str; 7] = [".cpp", ".cc", ".cxx", ".c++", ".C", ".cppm", ".mm"];
-/// A target or a folder with one of these in its name holds the kernels of one instruction set.
-const ISA_NAMES: [&str; 7] = ["avx", "sse", "amx", "neon", "sve", "simd", "kernel"];
 
 /// Besides CMake's own, such as `pybind11_add_module` and `cuda_add_library`.
 pub fn is_creation(command: &str) -> bool {
@@ -48,6 +44,7 @@ pub fn note_sources(state: &mut State, command: &str, arguments: &[Value]) {
     let has = |words: &[&str]| sources.first().is_some_and(|first| first.is_any_of(words));
     let has_cxx = sources.iter().map(|source| has_cxx(state, source)).max().unwrap_or(HasCxx::No);
     if command == "target_sources" {
+        state.work += state.outline.targets.len();
         let is_sure = state.event(()).is_certain && name.known().is_some() && !has(&["INTERFACE"]);
         let takes_them = |own: &Value| own == name || name.known().is_none() || has(&["INTERFACE"]);
         for target in state.outline.targets.iter_mut().filter(|target| takes_them(&target.what.name)) {
@@ -77,6 +74,7 @@ pub fn note_properties(state: &mut State, properties: &Properties) {
     if !changes_language && standard.is_none() && required.is_none() {
         return;
     }
+    state.work += state.outline.targets.len() * properties.names.len();
     let Event { is_certain, location, .. } = state.event(());
     for target in state.outline.targets.iter_mut().map(|event| &mut event.what) {
         if changes_language {
@@ -99,54 +97,5 @@ pub fn note_properties(state: &mut State, properties: &Properties) {
             target.is_standard_required =
                 value.known().is_some_and(is_true) && (target.is_standard_required || sure(value).is_some());
         }
-    }
-}
-
-/// Notes the flags for instruction sets that a command gives to the whole build, or to a part of it.
-pub fn note_isa_flags(state: &mut State, command: &Command) {
-    let mut first = command.arguments.iter().take(2).map(|word| &word.text);
-    let variable = first.find(|word| ["CMAKE_C_FLAGS", "CMAKE_CXX_FLAGS"].contains(&word.as_str())).cloned();
-    let sets_flags = match command.name.as_str() {
-        "set" | "string" => variable.is_some(),
-        "add_compile_options" | "add_definitions" | "target_compile_options" => true,
-        "set_source_files_properties" | "set_property" | "set_target_properties" => {
-            command.arguments.iter().any(|word| ["COMPILE_FLAGS", "COMPILE_OPTIONS"].contains(&&*word.text))
-        }
-        _ => false,
-    };
-    if !sets_flags || state.is_unlikely() {
-        return;
-    }
-    // Projects add a flag for one test, and then put the old flags back.
-    if let Some(name) = variable.as_ref().filter(|_| command.name == "set")
-        && !command.arguments.iter().any(|word| word.text.contains(&format!("${{{name}}}")))
-    {
-        state.outline.isa_flags.retain(|event| event.what.variable != variable);
-    }
-    let words = state.expand(&command.arguments);
-    let names_isa = |name: &str| ISA_NAMES.iter().any(|isa| name.to_lowercase().contains(isa));
-    let is_kernels = |name: &Value| {
-        let mut targets = state.outline.targets.iter().filter(|target| target.what.name == *name);
-        name.pieces().any(names_isa) || targets.any(|target| target.what.is_objects)
-    };
-    let of_part = |is_kernels| if is_kernels { Reach::Kernels } else { Reach::All };
-    let reach = match (command.name.as_str(), &words[..]) {
-        ("target_compile_options" | "set_target_properties", [target, ..]) => of_part(is_kernels(target)),
-        ("set_property", [scope, target, ..]) if scope != "SOURCE" => of_part(is_kernels(target)),
-        ("set_property" | "set_source_files_properties", _) => Reach::Files,
-        _ => {
-            let [folder, top] = ["CMAKE_CURRENT_SOURCE_DIR", "CMAKE_SOURCE_DIR"]
-                .map(|name| state.peek(name).unwrap_or_default().to_string());
-            of_part(Utf8Path::new(&folder).strip_prefix(top).is_ok_and(|below| names_isa(below.as_str())))
-        }
-    };
-    // A generator expression may drop the flag.
-    state.reads.is_assumed |= words.iter().flat_map(Value::pieces).any(|text| text.contains("$<"));
-    let flags = words.iter().flat_map(Value::pieces).flat_map(|text| text.split([' ', ';', '>']));
-    let flags = flags.filter_map(|word| Some(&word[word.find("-m").or(word.find("/arch:"))?..]));
-    for flag in
-        flags.filter(|flag| flag.contains("arch") || names_isa(flag)).map(String::from).collect::<Vec<_>>()
-    {
-        state.outline.isa_flags.push(state.event(IsaFlag { flag, reach, variable: variable.clone() }));
     }
 }
