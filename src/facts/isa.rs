@@ -236,7 +236,7 @@ fn maybe_missing_on_cpu(build: &Build) -> Known<Faults> {
         for (cpu, role) in build.target.run_cpus()? {
             let name = need.extension.name.as_str();
             if need.extension.is_of(cpu.arch) && !cpu.features.contains(name) {
-                faults.add(build, need, Reading::new(true).because([cpu_evidence(&cpu, &role, &[name])]))?;
+                faults.add(build, need, Reading::new(true).because([cpu_evidence(&cpu, role, &[name])]))?;
             }
         }
     }

@@ -87,7 +87,8 @@ fn is_from(
         .any(|event| event.is_certain && event.what.starts_with(submodule));
     let leads_there =
         beside.starts_with(submodule) || build.project.source().join(header).starts_with(submodule);
-    if !leads_there && !(bears_name && is_on_path) || build.checkout.files.exists(&beside)? {
+    let may_be_theirs = leads_there || bears_name && is_on_path;
+    if !may_be_theirs || build.checkout.files.exists(&beside)? {
         return Ok(false);
     }
     // Any other path may also be that of an installed copy.

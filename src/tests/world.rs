@@ -424,7 +424,7 @@ impl Oracle for World {
             Question::StartFailure(ask) => ask.answer(failure_on(&ask.program, "--version")),
             Question::PresetsFault(ask) => ask.answer(failure_on(&ask.cmake, "--list-presets")),
             // The file beside it lists its modules and its commands alike.
-            Question::CmakeVocabulary(ask) => match self.file(&ask.cmake.with_extension("words")) {
+            Question::CmakeVocabulary(ask) => match self.file(ask.cmake.with_extension("words")) {
                 Some(File::Text(words)) => {
                     let words = words.split_whitespace().map(String::from).collect_vec();
                     ask.answer(Vocabulary { modules: words.clone(), commands: words })

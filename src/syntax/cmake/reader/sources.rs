@@ -67,9 +67,8 @@ pub fn note_sources(state: &mut State, command: &str, arguments: &[Value]) {
     let has_empty_submodule = !state.context.empty_submodules().is_empty();
     // These are no sources, or are compiled only by a target that asks for them.
     let is_optional = |word: &Value| word.is_any_of(&["ALIAS", "EXCLUDE_FROM_ALL", "INTERFACE", "IMPORTED"]);
-    if arguments.iter().any(is_optional)
-        || !has_empty_submodule && !(state.context.can_search() && knows_outputs(state))
-    {
+    let can_tell = has_empty_submodule || state.context.can_search() && knows_outputs(state);
+    if !can_tell || arguments.iter().any(is_optional) {
         return;
     }
     // Under the old policy, a relative path starts in the folder that made the target.
