@@ -99,7 +99,7 @@ impl CmakeLists {
     /// Whether an option lets the compiler use an extension in all code. Many projects enable one only for files
     /// that they choose between at run time.
     pub fn uses_everywhere(&self, option: &str, extension: &Extension) -> bool {
-        let (Ok(outline), Ok(mentions)) = (self.outline(), self.mentions(false)) else { return false };
+        let Ok(outline) = self.outline() else { return false };
         let stem = flag_stem(extension);
         let is_for_it = |event: &&Event<IsaFlag>| {
             event.what.flag.starts_with(&format!("-{stem}"))
@@ -110,7 +110,9 @@ impl CmakeLists {
             reach.map(|reach| reach == Reach::All || reach == Reach::Kernels && outline.targets.len() == 1);
         // The reader loses a flag that only some branches put into a variable.
         seen.unwrap_or_else(|| {
-            mentions.has(&stem) && !mentions.has("COMPILE_FLAGS") && !mentions.has("COMPILE_OPTIONS")
+            self.mentions(false).is_ok_and(|mentions| {
+                mentions.has(&stem) && !mentions.has("COMPILE_FLAGS") && !mentions.has("COMPILE_OPTIONS")
+            })
         })
     }
 

@@ -271,8 +271,8 @@ impl Reader<'_> {
             arguments.iter().any(|word| word.is_any_of(&["CONFIG", "NO_MODULE", "HINTS", "PATHS", "NAMES"]));
         let context = self.state.context;
         let own_module = self.included_file(&Value::from("Find").concat(package)).filter(|_| !is_config_mode);
-        // The rules know CMake's own search, and not one that the project puts in its place.
         let is_by_rules = package.known().is_some_and(|name| context.is_judged_by_rules(name));
+        // The rules know CMake's own search, and not one that the project puts in its place.
         self.state.reads.is_assumed |=
             own_module.is_some() && package.known().is_some_and(|name| context.has_find_module(name));
         self.state.note_call("find_package", arguments);

@@ -27,10 +27,13 @@ const COMMON_STARTS: [&str; 6] = ["_", "cmake_", "check_", "fetchcontent_", "fin
 
 /// Notes the first faulty argument of a command that is certain to run.
 pub fn note_arguments(state: &mut State, command: &Command) {
+    if state.variables.likelihood() != Likelihood::Certain {
+        return;
+    }
     let expanded = command.arguments.iter().filter(|word| word.quoting != Quoting::Brackets);
     let suspects = expanded.filter(|word| word.text.contains(['$', '\\']));
     let found = suspects.filter_map(|word| Some((references::fault(&word.text)?, &word.text))).next();
-    let Some((fault, text)) = found.filter(|_| state.variables.likelihood() == Likelihood::Certain) else {
+    let Some((fault, text)) = found else {
         return;
     };
     // The old parser takes more, and a macro's arguments are pasted in before the text is parsed.

@@ -10,7 +10,7 @@ pub enum Owner {
 }
 
 pub struct Properties<'a> {
-    pub owner: Owner,
+    owner: Owner,
     /// Of the targets or the files.
     pub names: &'a [Value],
     /// Each property, followed by its value.
